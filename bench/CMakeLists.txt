@@ -1,0 +1,7 @@
+add_executable(keel-bench main.c sparse.c)
+target_link_libraries(keel-bench PRIVATE keel_scene)
+if(KEEL_CUDA AND TARGET CUDA::cusparse)
+    target_sources(keel-bench PRIVATE cusparse.c)
+    target_compile_definitions(keel-bench PRIVATE BENCH_CUDA)
+    target_link_libraries(keel-bench PRIVATE CUDA::cusparse CUDA::cudart_static)
+endif()

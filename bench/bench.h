@@ -1,0 +1,42 @@
+/* What the suites of keel-bench share. */
+#ifndef KEEL_BENCH_BENCH_H
+#define KEEL_BENCH_BENCH_H
+
+#include "program.h"
+
+KEEL_BEGIN_DECLS
+
+typedef struct bench {
+    keel_stream *stream;
+    keel_device_properties device;
+    bool json;
+    int64_t largest;  /* cases of a greater size are left out */
+    double bandwidth; /* bytes read and written a second, by a large copy on the device */
+} bench;
+
+/* Times are in seconds; 0 where there is none. */
+typedef struct result {
+    const char *suite, *op, *label;
+    int64_t size;
+    double keel_s;
+    const char *peer;
+    double peer_s, floor_s;
+} result;
+
+void report(const bench *b, const result *r);
+
+/* Keeps the faster of the result's peer and this one. */
+void offer_peer(result *r, const char *peer, double seconds);
+
+/* The time of one call of `work`, which queues on the bench's stream: after a warm-up, the median
+ * of several batches, each timed on the host up to the end of a wait. */
+keel_status time_work(const bench *b, keel_status (*work)(void *context), void *context,
+                      double *seconds);
+
+/* calloc that ends the program if it fails. */
+void *host_array(int64_t count, size_t size);
+
+keel_status suite_sparse(const bench *b);
+
+KEEL_END_DECLS
+#endif

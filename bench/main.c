@@ -1,0 +1,147 @@
+#include "bench.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char usage[] =
+    "usage: keel-bench [SUITE...] [OPTION...]\n"
+    "\n"
+    "Times keel beside its peers and the hardware's floor. Without a SUITE it runs all:\n"
+    "  sparse     products of bundle-adjustment Jacobians, beside cuSPARSE\n"
+    "\n"
+    "  --device D    cpu, cuda:N or auto (the default: a GPU if there is one)\n"
+    "  --largest N   leave out cases of a greater size\n"
+    "  --json        print one object a line\n";
+
+static const struct {
+    const char *name;
+    keel_status (*run)(const bench *b);
+} suites[] = {{"sparse", suite_sparse}};
+
+void *host_array(int64_t count, size_t size)
+{
+    void *array = calloc((size_t)count + 1, size);
+    if (!array) exit(finish(KEEL_FAIL(KEEL_ERR_MEMORY, "out of host memory")));
+    return array;
+}
+
+static double or_nan(double seconds)
+{
+    return seconds > 0 ? seconds : NAN;
+}
+
+void report(const bench *b, const result *r)
+{
+    if (b->json) {
+        json_open(NULL, '{');
+        json_text("suite", r->suite);
+        json_text("op", r->op);
+        json_text("case", r->label);
+        json_integer("size", r->size);
+        json_text("device", b->device.id);
+        json_real("keel_s", r->keel_s);
+        json_text("peer", r->peer);
+        json_real("peer_s", or_nan(r->peer_s));
+        json_real("floor_s", or_nan(r->floor_s));
+        json_close('}');
+    } else {
+        printf("%-8s %-8s %-24s %10" PRId64 " %11.3f us", r->suite, r->op, r->label, r->size,
+               1e6 * r->keel_s);
+        if (r->peer)
+            printf("  %6.2fx %s (%.3f us)", r->peer_s / r->keel_s, r->peer, 1e6 * r->peer_s);
+        if (r->floor_s > 0) printf("  %.0f%% of the floor's speed", 100 * r->floor_s / r->keel_s);
+        putchar('\n');
+    }
+    fflush(stdout);
+}
+
+void offer_peer(result *r, const char *peer, double seconds)
+{
+    if (r->peer && r->peer_s <= seconds) return;
+    r->peer = peer;
+    r->peer_s = seconds;
+}
+
+static int rising(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+keel_status time_work(const bench *b, keel_status (*work)(void *context), void *context,
+                      double *seconds)
+{
+    enum { WARM_UP = 2, BATCHES = 7 };
+    const double batch_seconds = 0.005;
+    double each[WARM_UP + BATCHES];
+    for (int batch = 0, calls = 1; batch < LENGTH(each); batch++) {
+        double started = keel_clock();
+        for (int i = 0; i < calls; i++) KEEL_PASS(work(context));
+        KEEL_PASS(keel_stream_wait(b->stream));
+        each[batch] = (keel_clock() - started) / calls;
+        if (batch < WARM_UP) calls = (int)fmin(1 + batch_seconds / each[batch], 1e6);
+    }
+    qsort(each + WARM_UP, BATCHES, sizeof *each, rising);
+    *seconds = each[WARM_UP + BATCHES / 2];
+    return KEEL_OK;
+}
+
+typedef struct copy {
+    keel_stream *stream;
+    void *to, *from;
+    int64_t bytes;
+} copy;
+
+static keel_status run_copy(void *context)
+{
+    const copy *c = context;
+    return keel_copy(c->stream, c->to, c->from, c->bytes);
+}
+
+static keel_status measure_bandwidth(bench *b)
+{
+    keel_status status;
+    copy c = {b->stream, .bytes = 512 << 20};
+    double seconds;
+    KEEL_TRY(keel_alloc(b->stream, c.bytes, &c.to));
+    KEEL_TRY(keel_alloc(b->stream, c.bytes, &c.from));
+    KEEL_TRY(keel_fill(b->stream, c.from, 0x5a, c.bytes));
+    KEEL_TRY(time_work(b, run_copy, &c, &seconds));
+    b->bandwidth = 2 * (double)c.bytes / seconds;
+done:
+    keel_free(b->stream, c.to);
+    keel_free(b->stream, c.from);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    bench b = {.largest = INT64_MAX};
+    const char *device = "auto";
+    const option options[] = {
+        {"device", .text = &device}, {"largest", .integer = &b.largest}, {"json", .flag = &b.json}};
+    char **names =
+        parse_arguments(argc, argv, &(command_line){usage, options, LENGTH(options), 0, argc});
+    bool wanted[LENGTH(suites)] = {0};
+    for (char **name = names; *name; name++) {
+        int i = 0;
+        while (i < LENGTH(suites) && strcmp(*name, suites[i].name) != 0) i++;
+        if (i == LENGTH(suites)) usage_error("unknown suite \"%s\"", *name);
+        wanted[i] = true;
+    }
+
+    keel_status status;
+    device_choice choice;
+    KEEL_TRY(parse_device(device, &choice));
+    KEEL_TRY(keel_stream_create(choose_device(choice, INFINITY), &b.stream));
+    KEEL_TRY(keel_device_get_properties(keel_stream_device(b.stream), &b.device));
+    KEEL_TRY(measure_bandwidth(&b));
+    if (!b.json)
+        printf("%s (%s): a copy moves %.0f GB/s\n", b.device.id, b.device.name, b.bandwidth / 1e9);
+    for (int i = 0; i < LENGTH(suites); i++)
+        if (wanted[i] || !names[0]) KEEL_TRY(suites[i].run(&b));
+done:
+    keel_stream_destroy(b.stream);
+    return finish(status);
+}

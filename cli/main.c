@@ -1,0 +1,25 @@
+#include "commands.h"
+
+#include <string.h>
+
+static const char usage[] = "usage: keel COMMAND [OPTION...]\n"
+                            "\n"
+                            "  info       list the devices\n"
+                            "  solve      solve a linear system or least-squares problem\n"
+                            "\n"
+                            "`keel COMMAND --help` gives a command's options.\n";
+
+static const struct {
+    const char *name;
+    keel_status (*run)(int argc, char **argv);
+} commands[] = {{"info", command_info}, {"solve", command_solve}};
+
+int main(int argc, char **argv)
+{
+    for (int i = 0; argc > 1 && i < LENGTH(commands); i++)
+        if (strcmp(argv[1], commands[i].name) == 0)
+            return finish(commands[i].run(argc - 1, argv + 1));
+    if (argc > 1 && argv[1][0] != '-') usage_error("unknown command \"%s\"", argv[1]);
+    parse_arguments(argc, argv, &(command_line){.usage = usage});
+    usage_error("a command is missing");
+}

@@ -1,0 +1,136 @@
+#include "commands.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char usage[] =
+    "usage: keel solve A.mtx [b.mtx] [OPTION...]\n"
+    "\n"
+    "Finds the x that minimises |b - A x|, and among several the shortest. The files are Matrix\n"
+    "Market, plain or gzipped; - is standard input. Without b.mtx, b is all ones.\n"
+    "\n"
+    "  -o, --output x.mtx    write x, if the solver converged\n"
+    "  --device D            cpu, cuda:N or auto (the default)\n"
+    "  --method M            cg, lsmr or auto (the default)\n"
+    "  --tolerance T         relative; default 1e-14\n"
+    "  --max-iterations N    default 1000 + 100 min(rows, columns)\n"
+    "  --json                print the summary as JSON\n";
+
+static keel_status new_values(int64_t count, double **values)
+{
+    *values = calloc((size_t)count + 1, sizeof **values);
+    return *values ? KEEL_OK
+                   : KEEL_FAIL(KEEL_ERR_MEMORY, "no memory for %" PRId64 " values", count);
+}
+
+/* `path` is NULL for ones. */
+static keel_status read_rhs(const char *path, const char *a_path, int64_t rows, double **b)
+{
+    keel_status status;
+    keel_triplets t = {0};
+    if (path) KEEL_TRY(keel_mtx_read(path, &t));
+    if (path && !(t.rows == rows && t.cols == 1) && !(t.rows == 1 && t.cols == rows))
+        KEEL_TRY(KEEL_FAIL(KEEL_ERR_FORMAT,
+                           "%s: b is %" PRId64 " by %" PRId64 ", but %s needs %" PRId64 " by 1",
+                           path, t.rows, t.cols, a_path, rows));
+    KEEL_TRY(new_values(rows, b));
+    for (int64_t i = 0; !path && i < rows; i++) (*b)[i] = 1;
+    for (int64_t k = 0; k < t.count; k++) (*b)[t.row[k] + t.col[k]] += t.value[k];
+done:
+    keel_triplets_release(&t);
+    return status;
+}
+
+static keel_status print_summary(const keel_triplets *a, const char *b_path,
+                                 const keel_solve_summary *s, double read_seconds, bool json)
+{
+    keel_device_properties device;
+    KEEL_PASS(keel_device_get_properties(s->device, &device));
+    if (!json) {
+        printf("A is %" PRId64 " by %" PRId64 "; b is %s\n", a->rows, a->cols,
+               b_path ? b_path : "all ones, since no file was given");
+        printf("%s on %s %s after %" PRId64 " iterations\n", keel_method_name(s->method), device.id,
+               s->converged ? "converged" : "did NOT converge", s->iterations);
+        printf("residual norm %.10e\nsolution norm %.10e\n", s->residual_norm, s->solution_norm);
+        printf("solving %.3f s, reading %.3f s\n", s->seconds, read_seconds);
+        return KEEL_OK;
+    }
+    json_open(NULL, '{');
+    json_text("device", device.id);
+    json_text("method", keel_method_name(s->method));
+    json_integer("rows", a->rows);
+    json_integer("cols", a->cols);
+    json_text("rhs", b_path ? b_path : "ones");
+    json_bool("converged", s->converged);
+    json_integer("iterations", s->iterations);
+    json_real("residual_norm", s->residual_norm);
+    json_real("solution_norm", s->solution_norm);
+    json_real("solve_seconds", s->seconds);
+    json_real("read_seconds", read_seconds);
+    json_close('}');
+    return KEEL_OK;
+}
+
+static keel_status write_solution(const char *path, const keel_vector *x)
+{
+    keel_status status;
+    double *values = NULL;
+    KEEL_TRY(new_values(keel_vector_size(x), &values));
+    KEEL_TRY(keel_vector_download(x, values));
+    KEEL_TRY(keel_mtx_write_array(path, keel_vector_size(x), 1, values));
+done:
+    free(values);
+    return status;
+}
+
+keel_status command_solve(int argc, char **argv)
+{
+    const char *output = NULL, *device = "auto", *method = "auto";
+    bool json = false;
+    keel_solve_options settings = {0};
+    const option options[] = {{"output", 'o', .text = &output},
+                              {"device", .text = &device},
+                              {"method", .text = &method},
+                              {"tolerance", .real = &settings.tolerance},
+                              {"max-iterations", .integer = &settings.max_iterations},
+                              {"json", .flag = &json}};
+    char **files =
+        parse_arguments(argc, argv, &(command_line){usage, options, LENGTH(options), 1, 2});
+    device_choice choice;
+    if (keel_method_parse(method, &settings.method) != KEEL_OK)
+        usage_error("%s", keel_last_error());
+    KEEL_PASS(parse_device(device, &choice));
+
+    keel_status status;
+    keel_triplets t = {0};
+    double *b_values = NULL, started = keel_clock();
+    keel_stream *stream = NULL;
+    keel_sparse *a = NULL;
+    keel_vector *b = NULL, *x = NULL;
+    KEEL_TRY(keel_mtx_read(files[0], &t));
+    KEEL_TRY(read_rhs(files[1], files[0], t.rows, &b_values));
+    double read_seconds = keel_clock() - started;
+
+    const double typical_products = 2000, bytes_per_entry = 12;
+    KEEL_TRY(keel_stream_create(
+        choose_device(choice, typical_products * bytes_per_entry * (double)t.count), &stream));
+    KEEL_TRY(keel_sparse_from_triplets(stream, &t, &a));
+    KEEL_TRY(keel_vector_create(stream, t.rows, b_values, &b));
+    KEEL_TRY(keel_vector_create(stream, t.cols, NULL, &x));
+
+    keel_solve_summary summary;
+    keel_status solved = keel_solve(a, b, x, &settings, &summary);
+    if (solved != KEEL_ERR_CONVERGENCE) KEEL_TRY(solved);
+    if (solved == KEEL_OK && output) KEEL_TRY(write_solution(output, x));
+    KEEL_TRY(print_summary(&t, files[1], &summary, read_seconds, json));
+    status = solved;
+done:
+    keel_vector_destroy(x);
+    keel_vector_destroy(b);
+    keel_sparse_destroy(a);
+    keel_stream_destroy(stream);
+    free(b_values);
+    keel_triplets_release(&t);
+    return status;
+}

@@ -1,0 +1,25 @@
+# Script: writes files into OUTPUT as C strings.
+#   SYMBOL and FILES (one): const char SYMBOL[]
+#   FILES and ROOT: keel__sources[], named by their paths below ROOT/src or ROOT/include
+function(as_c_array path name out)
+    file(READ "${path}" hex HEX)
+    string(REGEX REPLACE "(..)" "'\\\\x\\1'," bytes "${hex}")
+    set(${out} "const char ${name}[] = {${bytes}0};\n" PARENT_SCOPE)
+endfunction()
+
+if(SYMBOL)
+    as_c_array("${FILES}" ${SYMBOL} text)
+else()
+    set(text "#include \"cuda/compiler.h\"\n")
+    foreach(path IN LISTS FILES)
+        string(REGEX REPLACE "^(src|include)/" "" name "${path}")
+        string(MAKE_C_IDENTIFIER "${name}" identifier)
+        as_c_array("${ROOT}/${path}" ${identifier} array)
+        string(APPEND text "static ${array}")
+        string(APPEND table "{\"${name}\", ${identifier}},\n")
+    endforeach()
+    string(SHA256 digest "${text}")
+    string(APPEND text "const keel__source keel__sources[] = {\n${table}{0}};\n")
+    string(APPEND text "const char keel__sources_digest[] = \"${digest}\";\n")
+endif()
+file(WRITE "${OUTPUT}" "${text}")

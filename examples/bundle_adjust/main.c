@@ -1,0 +1,185 @@
+/* Bundle adjustment with keel_minimize(). */
+#include "camera.h"
+#include "program.h"
+#include "scene.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char usage[] =
+    "usage: bundle_adjust [FILE] [OPTION...]\n"
+    "\n"
+    "Refines the cameras and points of a BAL file, plain or gzipped; - is standard input.\n"
+    "Without FILE it generates a scene.\n"
+    "\n"
+    "  -o, --output OUT      write the refined problem as BAL\n"
+    "  --device D            cpu, cuda:N or auto (the default)\n"
+    "  --precision P         of the stored Jacobian: f64 (the default) or f32\n"
+    "  --max-steps N         default 200\n"
+    "  --json                print the summary as JSON\n"
+    "  --cameras N, --points N, --track MEAN, --seed N\n"
+    "                        of the generated scene; default 500, 200000, 5 and 1\n";
+
+extern const char camera_source[]; /* camera.h, embedded by the build */
+
+typedef struct history {
+    keel_step *steps;
+    int count;
+    bool live; /* show each step as it ends */
+} history;
+
+static void print_step(FILE *to, const keel_step *step)
+{
+    if (step->index == 0) fprintf(to, "step          cost  damping  iterations  seconds\n");
+    fprintf(to, "%4d  %.6e  %.1e  %10" PRId64 "  %7.4f%s\n", step->index, step->cost, step->damping,
+            step->linear_iterations, step->seconds, step->accepted ? "" : "  rejected");
+}
+
+static bool record_step(void *context, const keel_step *step)
+{
+    history *h = context;
+    h->steps[h->count++] = *step;
+    if (h->live) print_step(stderr, step);
+    return true;
+}
+
+static keel_status adjust(keel_stream *stream, scene *s, const keel_minimize_options *options,
+                          keel_minimize_summary *summary)
+{
+    enum { CAMERAS, POINTS };
+    const keel_parameters parameters[] = {
+        [CAMERAS] = {{s->camera_count, CAMERA_SIZE, .eliminate = false}, s->cameras},
+        [POINTS] = {{s->point_count, POINT_SIZE, .eliminate = true}, s->points},
+    };
+    const keel_residuals observations = {
+        .rows =
+            {s->observation_count, PIXEL_SIZE, 2, {CAMERAS, POINTS}, {s->camera_of, s->point_of}},
+        .model = {reprojection_error, camera_source, "reprojection_error"},
+        .data_size = PIXEL_SIZE,
+        .data = s->pixels,
+    };
+    return keel_minimize(stream, &(keel_problem){2, 1, parameters, &observations}, options,
+                         summary);
+}
+
+typedef struct report {
+    keel_device_properties device;
+    keel_minimize_summary summary;
+    history history;
+    double read_seconds, startup_seconds;
+} report;
+
+static void print_json(const scene *s, const report *r)
+{
+    json_open(NULL, '{');
+    json_text("device", r->device.id);
+    json_integer("ranks", 1);
+    json_integer("cameras", s->camera_count);
+    json_integer("points", s->point_count);
+    json_integer("observations", s->observation_count);
+    json_bool("converged", r->summary.converged);
+    json_text("reason", r->summary.reason);
+    json_real("initial_cost", r->summary.initial_cost);
+    json_real("final_cost", r->summary.final_cost);
+    json_open("steps", '[');
+    for (const keel_step *step = r->history.steps; step < r->history.steps + r->history.count;
+         step++) {
+        json_open(NULL, '{');
+        json_real("cost", step->cost);
+        json_real("seconds", step->seconds);
+        json_bool("accepted", step->accepted);
+        json_real("damping", step->damping);
+        json_integer("linear_iterations", step->linear_iterations);
+        json_close('}');
+    }
+    json_close(']');
+    json_real("setup_seconds", r->summary.setup_seconds);
+    json_real("total_seconds", r->summary.seconds);
+    json_real("read_seconds", r->read_seconds);
+    json_real("startup_seconds", r->startup_seconds);
+    json_close('}');
+}
+
+static void print_text(const report *r)
+{
+    const keel_minimize_summary *s = &r->summary;
+    for (int i = 0; i < r->history.count && !(r->history.live && isatty(STDOUT_FILENO)); i++)
+        print_step(stdout, &r->history.steps[i]);
+    printf("cost %.6e -> %.6e; %s: %s\n", s->initial_cost, s->final_cost,
+           s->converged ? "converged" : "NOT converged", s->reason);
+    printf("solved on %s in %.4f s, of which set-up %.4f s; before that, input %.3f s and start-up "
+           "%.3f s\n",
+           r->device.id, s->seconds, s->setup_seconds, r->read_seconds, r->startup_seconds);
+}
+
+int main(int argc, char **argv)
+{
+    const char *output = NULL, *device = "auto", *precision = "f64";
+    int64_t max_steps = 200, cameras = 500, points = 200000, seed = 1;
+    double track = 5;
+    bool json = false;
+    const option options[] = {{"output", 'o', .text = &output},
+                              {"device", .text = &device},
+                              {"precision", .text = &precision},
+                              {"json", .flag = &json},
+                              {"max-steps", .integer = &max_steps},
+                              {"cameras", .integer = &cameras},
+                              {"points", .integer = &points},
+                              {"track", .real = &track},
+                              {"seed", .integer = &seed}};
+    const char *file =
+        *parse_arguments(argc, argv, &(command_line){usage, options, LENGTH(options), 0, 1});
+    if (strcmp(precision, "f64") != 0 && strcmp(precision, "f32") != 0)
+        usage_error("--precision takes f64 or f32, not \"%s\"", precision);
+    if (max_steps < 1 || max_steps > 1000000) usage_error("--max-steps takes 1 to 1000000");
+
+    keel_status status;
+    scene s = {0};
+    keel_stream *stream = NULL;
+    device_choice choice;
+    report r = {.history = {calloc((size_t)max_steps + 1, sizeof(keel_step)),
+                            .live = isatty(STDERR_FILENO)}};
+    if (!r.history.steps) KEEL_TRY(KEEL_FAIL(KEEL_ERR_MEMORY, "out of host memory"));
+    double started = keel_clock();
+    KEEL_TRY(parse_device(device, &choice));
+    r.read_seconds = -keel_clock();
+    KEEL_TRY(file ? scene_read(file, &s)
+                  : scene_generate(cameras, points, track, (uint64_t)seed, &s));
+    r.read_seconds += keel_clock();
+
+    const double typical_passes = 300, bytes_per_observation = 200;
+    keel_device chosen =
+        choose_device(choice, typical_passes * bytes_per_observation * (double)s.observation_count);
+    KEEL_TRY(keel_stream_create(chosen, &stream));
+    KEEL_TRY(keel_device_get_properties(chosen, &r.device));
+    r.startup_seconds = keel_clock() - started - r.read_seconds;
+    if (!json)
+        printf("%" PRId64 " cameras, %" PRId64 " points, %" PRId64 " observations, on %s (%s)\n",
+               s.camera_count, s.point_count, s.observation_count, r.device.id, r.device.name);
+
+    keel_minimize_options settings = {.max_steps = (int)max_steps,
+                                      .storage =
+                                          strcmp(precision, "f32") == 0 ? KEEL_F32 : KEEL_F64,
+                                      .progress = record_step,
+                                      .progress_context = &r.history};
+    keel_status solved = adjust(stream, &s, &settings, &r.summary);
+    if (solved == KEEL_ERR_NUMERIC && file)
+        keel_set_error("%s: %s; is that observation's point in its camera's plane?", file,
+                       keel_last_error());
+    if (solved != KEEL_ERR_CONVERGENCE) KEEL_TRY(solved);
+    r.startup_seconds += r.summary.startup_seconds;
+    if (output) KEEL_TRY(scene_write(output, &s));
+    if (json)
+        print_json(&s, &r);
+    else
+        print_text(&r);
+    status = solved;
+done:
+    keel_stream_destroy(stream);
+    scene_release(&s);
+    free(r.history.steps);
+    return finish(status);
+}

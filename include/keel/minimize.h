@@ -1,0 +1,97 @@
+/* Nonlinear least squares: Levenberg-Marquardt with Schur elimination. */
+#ifndef KEEL_MINIMIZE_H
+#define KEEL_MINIMIZE_H
+
+#include <keel/sparse.h>
+
+KEEL_BEGIN_DECLS
+
+/** Evaluates one residual block. Called from many threads at once.
+ *  @param data        the block's constants, such as a measurement
+ *  @param parameters  one parameter block for each cell
+ *  @param jacobian    NULL, or where the derivatives go: cell after cell, each row-major */
+typedef void keel_model_function(const double *data, const double *const *parameters,
+                                 double *residual, double *jacobian);
+
+/** One function, in the two forms that the back ends need. A back end ignores the other's. */
+typedef struct keel_model {
+    keel_model_function *function; /**< for the CPU */
+    const char *source; /**< for GPUs: its C source, which may include <keel/device/...> */
+    const char *name;   /**< its name in `source` */
+} keel_model;
+
+typedef struct keel_parameters {
+    keel_column_set columns;
+    double *values; /**< on the host: the start, and after the solve the result */
+} keel_parameters;
+
+typedef struct keel_residuals {
+    keel_row_group rows; /**< `set` counts in the problem's parameters */
+    keel_model model;
+    int data_size;      /**< constants for each residual block */
+    const double *data; /**< on the host */
+    int64_t reserved[4];
+} keel_residuals;
+
+typedef struct keel_problem {
+    int parameters_count, residuals_count;
+    const keel_parameters *parameters;
+    const keel_residuals *residuals;
+} keel_problem;
+
+/** Joins solves that each hold a share of the residuals, with whole eliminated blocks, and a copy
+ *  of the other parameters. */
+typedef struct keel_reducer {
+    /** Replace `values`, in device memory and ordered on `stream`, by their sum over all shares.
+     *  Every share must get the same bits. */
+    keel_status (*sum)(void *context, keel_stream *stream, double *values, int64_t count);
+    void *context;
+} keel_reducer;
+
+/** Cost is half the sum of the squared residuals, evaluated in f64. */
+typedef struct keel_step {
+    int index; /**< 0 is the starting point */
+    bool accepted;
+    double cost;    /**< the lowest so far */
+    double damping; /**< relative to the diagonal of J^T J */
+    int64_t linear_iterations;
+    double seconds; /**< since the call began, less its start-up */
+} keel_step;
+
+typedef struct keel_minimize_options {
+    int max_steps;          /**< rejected ones too; default 200 */
+    double cost_tolerance;  /**< stop at a smaller relative fall in cost; default 1e-6 */
+    double step_tolerance;  /**< stop at a smaller relative step; default 1e-10 */
+    double initial_damping; /**< default 1e-4 */
+    keel_precision storage; /**< of the Jacobian; all else is f64 */
+    /** Called after each step; returns false to cancel. */
+    bool (*progress)(void *context, const keel_step *step);
+    void *progress_context;
+    keel_reducer reducer;
+    int64_t reserved[16];
+} keel_minimize_options;
+
+typedef struct keel_minimize_summary {
+    keel_device device;
+    bool converged;
+    const char *reason; /**< why it stopped; a static string */
+    int steps;
+    int64_t linear_iterations;
+    double initial_cost, final_cost;
+    double startup_seconds; /**< compiling or loading kernels, starting threads */
+    double setup_seconds;   /**< allocating, uploading and planning */
+    double seconds;         /**< set-up, steps and the download of the result */
+    int64_t reserved[16];
+} keel_minimize_summary;
+
+/** Minimise the cost over the parameters, on the stream's device. Waits.
+ *
+ *  With KEEL_OK, KEEL_ERR_CONVERGENCE and KEEL_ERR_CANCELLED the parameters hold the best point
+ *  found and `summary`, unless NULL, is filled. A step to where the model is not finite is
+ *  rejected; a start there is KEEL_ERR_NUMERIC. */
+KEEL_API keel_status keel_minimize(keel_stream *stream, const keel_problem *problem,
+                                   const keel_minimize_options *options,
+                                   keel_minimize_summary *summary);
+
+KEEL_END_DECLS
+#endif

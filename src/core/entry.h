@@ -1,0 +1,20 @@
+/* The first include of a kernel file: the macros and primitives of the back end that compiles it.
+ */
+#ifndef KEEL_CORE_ENTRY_H
+#define KEEL_CORE_ENTRY_H
+
+#ifdef __CUDACC_RTC__
+#include "cuda/kernels/entry.h"
+#else
+#include "cpu/kernels/entry.h"
+#endif
+
+/* for (int i = 0; i < n; i++), unrolled on a GPU. */
+#define KEEL__UNROLLED(i, n)                                                                       \
+    KEEL_UNROLL                                                                                    \
+    for (int i = 0; i < (n); i++)
+
+/* Items that repay a CPU thread: of a few operations, of a small block's worth, of a long loop. */
+enum { KEEL__LIGHT = 16384, KEEL__MEDIUM = 512, KEEL__HEAVY = 1 };
+
+#endif

@@ -1,0 +1,74 @@
+/* What host code and kernels both know about a kernel. docs/architecture.md shows how one kernel
+ * source serves both back ends. */
+#ifndef KEEL_CORE_KERNEL_H
+#define KEEL_CORE_KERNEL_H
+
+#include "core/integers.h"
+
+enum {
+    KEEL__TILE = 32, /* row blocks in a tile: one for each lane of a warp */
+    KEEL__MAX_CELLS = 4,
+    KEEL__MAX_HEIGHT = 8,
+    KEEL__MAX_WIDTH = 16,
+    KEEL__MAX_SUMS = 4,
+    KEEL__MAX_PARTS = 2048,   /* of a launch that sums */
+    KEEL__BLOCK_THREADS = 128 /* on a GPU */
+};
+
+/* What a kernel is specialised by. A GPU compiles it in; the CPU reads it at run time. */
+typedef struct keel__shape {
+    int height, cells;
+    int width[KEEL__MAX_CELLS];
+    int e_cell; /* the eliminated cell, or -1 */
+    int f32;    /* values are stored as float */
+} keel__shape;
+
+/* The part of a launch that an item belongs to: a CPU thread or a GPU thread block. */
+typedef struct keel__part {
+    int index;
+    double sum[KEEL__MAX_SUMS]; /* what a summing kernel adds to */
+} keel__part;
+
+/* Where a launch's parts leave their sums, in device memory. `arrived` is 0 between launches. */
+typedef struct keel__scratch {
+    double sum[KEEL__MAX_PARTS][KEEL__MAX_SUMS];
+    double result; /* for a total that the host fetches at once */
+    uint32_t arrived;
+} keel__scratch;
+
+typedef struct keel__range {
+    int64_t count;
+    const int *skip; /* if it points at a nonzero value, the launch does nothing */
+    keel__scratch *scratch;
+} keel__range;
+
+typedef struct keel__kernel {
+    const char *file, *name; /* for the run-time compiler */
+    size_t args_size;
+    bool tiled;    /* an item is a tile, which takes a warp */
+    int64_t grain; /* the fewest items that repay a CPU thread */
+    void (*run)(const void *args, const keel__shape *shape, int64_t begin, int64_t end,
+                keel__part *part);
+    void (*finish)(const void *args, const double *sum); /* NULL unless the kernel sums */
+} keel__kernel;
+
+/* Declares the kernel keel__NAME, and ties it to the type of its arguments. */
+#ifdef __CUDACC_RTC__
+#define KEEL__DECLARE_KERNEL(name, args) typedef args keel__##name##_takes
+#else
+#define KEEL__DECLARE_KERNEL(name, args)                                                           \
+    typedef args keel__##name##_takes;                                                             \
+    extern const keel__kernel keel__##name
+#endif
+
+/* A kernel's body is a function of one item:
+ *
+ *     KEEL_INLINE void NAME(const args *a, const keel__shape *shape, int64_t i, keel__part *part)
+ *
+ * One of three macros then defines the kernel, in the way of the back end at hand:
+ *
+ *     KEEL__KERNEL(NAME, grain)
+ *     KEEL__SUM_KERNEL(NAME, grain, sums)   NAME_finish(a, sum) runs once, on the totals
+ *     KEEL__TILE_KERNEL(NAME)               the body works on all lanes of tile i */
+
+#endif

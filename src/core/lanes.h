@@ -1,0 +1,82 @@
+/* A tile kernel works on 32 row blocks at once, one in each lane. A keel__lanes holds one number
+ * for every lane that the thread owns: all 32 on the CPU, where loops over them become vector
+ * instructions, and one on a GPU, where a warp shares the tile. */
+#ifndef KEEL_CORE_LANES_H
+#define KEEL_CORE_LANES_H
+
+#include "core/entry.h"
+
+#ifdef __CUDACC_RTC__
+#define KEEL__OWN_LANES 1
+#else
+#define KEEL__OWN_LANES KEEL__TILE
+#endif
+
+#define KEEL__EACH_LANE(l) KEEL__UNROLLED (l, KEEL__OWN_LANES)
+
+typedef struct keel__lanes {
+    double at[KEEL__OWN_LANES];
+} keel__lanes;
+
+/* Each lane's block in an array of blocks of n doubles; -1 in a lane that is padding. */
+typedef struct keel__indices {
+    int32_t at[KEEL__OWN_LANES];
+} keel__indices;
+
+/* Read each lane's block; padding reads zeros. */
+KEEL_INLINE void keel__lanes_gather(keel__lanes *out, const double *from,
+                                    const keel__indices *index, int n)
+{
+    KEEL__EACH_LANE (l) {
+        if (index->at[l] < 0) {
+            KEEL__UNROLLED (j, n) out[j].at[l] = 0;
+        } else {
+            KEEL__UNROLLED (j, n) out[j].at[l] = from[(int64_t)index->at[l] * n + j];
+        }
+    }
+}
+
+/* Each back end supplies these. A run is a stretch of adjacent lanes with the same index.
+ *
+ * KEEL__EACH_CELL()         run a statement for each cell k of the shape
+ * keel__lane(l)             the place in the tile of the thread's lane l
+ * keel__lanes_load()        a tile's n values, in `buffer` or where they lie
+ * keel__lanes_add()         add each lane's values to its block, in this part's copy of the sums
+ * keel__lanes_sum_runs()    give each lane the total of its run
+ * keel__lanes_add_runs()    add each run's total to its block, which other tiles add to only if
+ *                           `contended`; spoils the values */
+#ifdef __CUDACC_RTC__
+#include "cuda/kernels/lanes.h"
+#else
+#include "cpu/kernels/lanes.h"
+#endif
+
+KEEL_INLINE keel__indices keel__indices_load(const int32_t *from)
+{
+    keel__indices index;
+    KEEL__EACH_LANE (l) index.at[l] = from[keel__lane(l)];
+    return index;
+}
+
+KEEL_INLINE void keel__lanes_clear(keel__lanes *x, int n)
+{
+    KEEL__UNROLLED (j, n) {
+        KEEL__EACH_LANE (l) x[j].at[l] = 0;
+    }
+}
+
+/* out = keep * out + scale * (a[0] b[0] + a[a_step] b[b_step] + ...), in each lane, with `keep` 0
+ * or 1. `out` may be one of the terms. */
+KEEL_INLINE void keel__lanes_dot(keel__lanes *out, bool keep, double scale, int n,
+                                 const keel__lanes *a, int a_step, const keel__lanes *b, int b_step)
+{
+    keel__lanes sum;
+    KEEL__EACH_LANE (l) sum.at[l] = a->at[l] * b->at[l];
+    KEEL_UNROLL
+    for (int64_t k = 1; k < n; k++) {
+        KEEL__EACH_LANE (l) sum.at[l] += a[k * a_step].at[l] * b[k * b_step].at[l];
+    }
+    KEEL__EACH_LANE (l) out->at[l] = keep ? out->at[l] + scale * sum.at[l] : scale * sum.at[l];
+}
+
+#endif

@@ -1,0 +1,60 @@
+#include "core/common.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+
+/* Fixed in size, so that running out of memory can be reported. A compiler's log fits. */
+static _Thread_local char last_error[8192];
+
+const char *keel_version(void)
+{
+    return KEEL__VERSION;
+}
+
+const char *keel_status_name(keel_status status)
+{
+    switch (status) {
+    case KEEL_OK: return "KEEL_OK";
+    case KEEL_ERR_ARG: return "KEEL_ERR_ARG";
+    case KEEL_ERR_MEMORY: return "KEEL_ERR_MEMORY";
+    case KEEL_ERR_UNAVAILABLE: return "KEEL_ERR_UNAVAILABLE";
+    case KEEL_ERR_BACKEND: return "KEEL_ERR_BACKEND";
+    case KEEL_ERR_COMPILE: return "KEEL_ERR_COMPILE";
+    case KEEL_ERR_IO: return "KEEL_ERR_IO";
+    case KEEL_ERR_FORMAT: return "KEEL_ERR_FORMAT";
+    case KEEL_ERR_NUMERIC: return "KEEL_ERR_NUMERIC";
+    case KEEL_ERR_CONVERGENCE: return "KEEL_ERR_CONVERGENCE";
+    case KEEL_ERR_CANCELLED: return "KEEL_ERR_CANCELLED";
+    }
+    return "an unknown status";
+}
+
+const char *keel_last_error(void)
+{
+    return last_error;
+}
+
+void keel_set_error(const char *format, ...)
+{
+    char message[sizeof last_error]; /* the arguments may include last_error */
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    memcpy(last_error, message, strlen(message) + 1);
+}
+
+keel_status keel__bytes(int64_t count, size_t size, int64_t *bytes)
+{
+    KEEL__REQUIRE(count >= 0 && !__builtin_mul_overflow(count, size, bytes),
+                  "%" PRId64 " elements of %zu bytes is not a possible size", count, size);
+    return KEEL_OK;
+}
+
+double keel_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}

@@ -1,0 +1,84 @@
+/* Turns a kernel's body into the loop that one CPU thread runs. */
+#ifndef KEEL_CPU_KERNELS_ENTRY_H
+#define KEEL_CPU_KERNELS_ENTRY_H
+
+#include "core/kernel.h"
+
+#include <string.h>
+
+#define KEEL__LOOP(attributes, function, name, shape_expression)                                   \
+    attributes static void function(const void *args, const keel__shape *shape, int64_t begin,     \
+                                    int64_t end, keel__part *shared_part)                          \
+    {                                                                                              \
+        /* Copies, which the body's stores cannot alias. */                                        \
+        const keel__##name##_takes a = *(const keel__##name##_takes *)args;                        \
+        const keel__shape fixed = shape_expression;                                                \
+        keel__part part = *shared_part;                                                            \
+        for (int64_t i = begin; i < end; i++) name(&a, &fixed, i, &part);                          \
+        *shared_part = part;                                                                       \
+    }
+
+#define KEEL__DESCRIBE(name, tiled, grain, finish)                                                 \
+    const keel__kernel keel__##name = {                                                            \
+        __FILE__, "keel__" #name, sizeof(keel__##name##_takes), tiled, grain, name##_run, finish};
+
+#define KEEL__KERNEL(name, grain)                                                                  \
+    KEEL__LOOP(, name##_run, name, *shape)                                                         \
+    KEEL__DESCRIBE(name, false, grain, NULL)
+
+#define KEEL__SUM_KERNEL(name, grain, sums)                                                        \
+    KEEL__LOOP(, name##_run, name, *shape)                                                         \
+    static void name##_total(const void *args, const double *sum)                                  \
+    {                                                                                              \
+        name##_finish(args, sum);                                                                  \
+    }                                                                                              \
+    KEEL__DESCRIBE(name, false, grain, name##_total)
+
+/* Tile kernels are vectorised across lanes, so one loop serves every shape. */
+#ifdef __x86_64__
+#define KEEL__TILE_KERNEL(name)                                                                    \
+    KEEL__LOOP(, name##_plain, name, *shape)                                                       \
+    KEEL__LOOP(__attribute__((target("avx2,fma"))), name##_avx2, name, *shape)                     \
+    static void name##_run(const void *args, const keel__shape *shape, int64_t begin, int64_t end, \
+                           keel__part *part)                                                       \
+    {                                                                                              \
+        bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");               \
+        (avx2 ? name##_avx2 : name##_plain)(args, shape, begin, end, part);                        \
+    }                                                                                              \
+    KEEL__DESCRIBE(name, true, 32, NULL)
+#else
+#define KEEL__TILE_KERNEL(name)                                                                    \
+    KEEL__LOOP(, name##_run, name, *shape)                                                         \
+    KEEL__DESCRIBE(name, true, 32, NULL)
+#endif
+
+/* A model is a function pointer among the arguments. */
+#define KEEL__MODEL(args) (args)->model
+
+KEEL_INLINE void keel__atomic_min(uint32_t *least, uint32_t value)
+{
+    uint32_t seen = __atomic_load_n(least, __ATOMIC_RELAXED);
+    while (value < seen) {
+        if (__atomic_compare_exchange_n(least, &seen, value, true, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED))
+            break;
+    }
+}
+
+KEEL_INLINE int keel__lowest_bit(uint32_t bits)
+{
+    return __builtin_ctz(bits);
+}
+
+/* A team is the `size` consecutive items that share one sum. On the CPU its size is 1. */
+KEEL_INLINE int keel__team_size(int size)
+{
+    return 1;
+}
+
+KEEL_INLINE double keel__team_sum(double value, int size)
+{
+    return value;
+}
+
+#endif

@@ -1,0 +1,144 @@
+#include "cuda/driver.h"
+
+#include "cuda/library.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+keel__driver keel__cu;
+
+static _Atomic(CUcontext) contexts[KEEL__MAX_GPUS];
+static bool forked;
+
+static const keel__symbol symbols[] = {
+#define REQUIRED(field, symbol) {#symbol, offsetof(keel__driver, field), false},
+#define OPTIONAL(field)                                                                            \
+    {                                                                                              \
+        "cu" #field, offsetof(keel__driver, field), true                                           \
+    }
+    KEEL__DRIVER_FUNCTIONS(REQUIRED) OPTIONAL(ModuleGetFunctionCount),
+    OPTIONAL(ModuleEnumerateFunctions), OPTIONAL(FuncLoad)};
+
+#define UNAVAILABLE(...) snprintf(keel__cu.unavailable, sizeof keel__cu.unavailable, __VA_ARGS__)
+
+static const char fork_advice[] = "this process was forked after CUDA started, and CUDA does not "
+                                  "work in such a child; fork earlier, or exec";
+
+static void after_fork(void)
+{
+    forked = true;
+    keel__cu.count = 0;
+    UNAVAILABLE("%s", fork_advice);
+}
+
+/* The driver's own texts are no help here: the stub does not even give any. */
+static const char *why_init_failed(CUresult result)
+{
+    switch (result) {
+    case CUDA_ERROR_NO_DEVICE:
+        return getenv("CUDA_VISIBLE_DEVICES") ? "CUDA_VISIBLE_DEVICES leaves no GPU visible"
+                                              : "the driver found no GPU";
+    case CUDA_ERROR_STUB_LIBRARY:
+        return "libcuda.so.1 is the toolkit's stub, not a driver; take the stubs folder off the "
+               "library path";
+    case CUDA_ERROR_NOT_INITIALIZED: return fork_advice;
+    case CUDA_ERROR_SYSTEM_NOT_READY:
+        return "the system is not ready; start NVIDIA's fabric manager";
+    case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
+        return "libcuda.so.1 does not match the kernel module; reboot after a driver update";
+    case CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE:
+        return "this GPU does not support the forward-compatibility package; update the driver";
+    default: return "the driver did not start; see what nvidia-smi says";
+    }
+}
+
+static void start(void)
+{
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library) {
+        UNAVAILABLE("no NVIDIA driver (%s)", dlerror());
+        return;
+    }
+    const char *missing = keel__library_bind(library, symbols, KEEL__LENGTH(symbols), &keel__cu);
+    if (missing) {
+        UNAVAILABLE("the driver has no %s; update it to one for CUDA 12 or later", missing);
+        return;
+    }
+    int count = 0;
+    CUresult result = keel__cu.Init(0);
+    if (result == CUDA_SUCCESS) result = keel__cu.DriverGetVersion(&keel__cu.version);
+    if (result == CUDA_SUCCESS) result = keel__cu.DeviceGetCount(&count);
+    if (result == CUDA_SUCCESS && count == 0) result = CUDA_ERROR_NO_DEVICE;
+    if (result != CUDA_SUCCESS) {
+        UNAVAILABLE("%s (CUDA error %d)", why_init_failed(result), (int)result);
+        return;
+    }
+    keel__cu.count = (int)keel__min(count, KEEL__MAX_GPUS);
+    pthread_atfork(NULL, NULL, after_fork);
+}
+
+void keel__driver_start(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start);
+}
+
+keel_status keel__driver_fail(CUresult result, const char *call)
+{
+    if (forked) return KEEL_FAIL(KEEL_ERR_UNAVAILABLE, "%s: %s", call, fork_advice);
+    const char *name = NULL, *text = NULL;
+    keel__cu.GetErrorName(result, &name);
+    keel__cu.GetErrorString(result, &text);
+    return KEEL_FAIL(result == CUDA_ERROR_OUT_OF_MEMORY ? KEEL_ERR_MEMORY : KEEL_ERR_BACKEND,
+                     "the CUDA driver failed in %s: %s (%d), %s", call, name ? name : "error",
+                     (int)result, text ? text : "no description");
+}
+
+/* Retained once and never released: the last release would reset it under the caller's feet. */
+static CUresult primary_context(keel_device device, CUcontext *context)
+{
+    *context = atomic_load(&contexts[device]);
+    if (*context) return CUDA_SUCCESS;
+    CUdevice handle;
+    CUresult result = keel__cu.DeviceGet(&handle, device);
+    if (result == CUDA_SUCCESS) result = keel__cu.DevicePrimaryCtxRetain(context, handle);
+    if (result == CUDA_SUCCESS) atomic_store(&contexts[device], *context);
+    return result;
+}
+
+CUresult keel__context_enter(keel_device device, bool *pushed)
+{
+    *pushed = false;
+    if (forked) return CUDA_ERROR_NOT_INITIALIZED;
+    CUcontext wanted = NULL, current = NULL;
+    CUresult result = primary_context(device, &wanted);
+    if (result == CUDA_SUCCESS) result = keel__cu.CtxGetCurrent(&current);
+    if (result != CUDA_SUCCESS || current == wanted) return result;
+    result = keel__cu.CtxPushCurrent(wanted);
+    *pushed = result == CUDA_SUCCESS;
+    return result;
+}
+
+void keel__context_leave(bool pushed)
+{
+    CUcontext popped;
+    if (pushed) keel__cu.CtxPopCurrent(&popped);
+}
+
+keel_status keel__device_attribute(keel_device device, CUdevice_attribute attribute, int *value)
+{
+    CUdevice handle;
+    KEEL_PASS(KEEL__CU(DeviceGet, &handle, device));
+    return KEEL__CU(DeviceGetAttribute, value, attribute, handle);
+}
+
+keel_status keel__device_architecture(keel_device device, int *architecture)
+{
+    int major = 0, minor = 0;
+    KEEL_PASS(keel__device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major));
+    KEEL_PASS(keel__device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor));
+    *architecture = 10 * major + minor;
+    return KEEL_OK;
+}

@@ -1,0 +1,120 @@
+/* Turns a kernel's body into a CUDA kernel. The compiler defines KEEL__SHAPE as an initialiser. */
+#ifndef KEEL_CUDA_KERNELS_ENTRY_H
+#define KEEL_CUDA_KERNELS_ENTRY_H
+
+#include "core/kernel.h"
+
+#define KEEL__ALL_LANES 0xffffffffu
+enum { KEEL__BLOCK_WARPS = KEEL__BLOCK_THREADS / 32 };
+
+static constexpr keel__shape keel__own_shape = KEEL__SHAPE;
+
+/* A tile kernel is fastest with all its loads in flight, so it may use many registers. */
+static constexpr int keel__row_values =
+    keel__own_shape.height * (keel__own_shape.width[0] + keel__own_shape.width[1] +
+                              keel__own_shape.width[2] + keel__own_shape.width[3]);
+#define KEEL__TILE_BOUNDS __launch_bounds__(KEEL__BLOCK_THREADS, keel__row_values <= 32 ? 4 : 2)
+#define KEEL__BOUNDS __launch_bounds__(KEEL__BLOCK_THREADS)
+
+#define KEEL__BEGIN(name, bounds)                                                                  \
+    extern "C" __global__ void bounds keel__##name(const keel__range range,                        \
+                                                   const keel__##name##_takes a)                   \
+    {                                                                                              \
+        if (range.skip && *range.skip) return;                                                     \
+        keel__part part = {(int)blockIdx.x, {0}};
+
+#define KEEL__GRID_LOOP(name)                                                                      \
+    for (int64_t i = (int64_t)blockIdx.x * KEEL__BLOCK_THREADS + threadIdx.x; i < range.count;     \
+         i += (int64_t)gridDim.x * KEEL__BLOCK_THREADS)                                            \
+        name(&a, &keel__own_shape, i, &part);
+
+#define KEEL__KERNEL(name, grain)                                                                  \
+    KEEL__BEGIN(name, KEEL__BOUNDS)                                                                \
+    KEEL__GRID_LOOP(name)                                                                          \
+    }
+
+#define KEEL__SUM_KERNEL(name, grain, sums)                                                        \
+    KEEL__BEGIN(name, KEEL__BOUNDS)                                                                \
+    KEEL__GRID_LOOP(name)                                                                          \
+    if (keel__grid_sum(part.sum, sums, range.scratch)) name##_finish(&a, part.sum);                \
+    }
+
+/* One tile for each warp, and no loop, whose invariants would cost registers. */
+#define KEEL__TILE_KERNEL(name)                                                                    \
+    KEEL__BEGIN(name, KEEL__TILE_BOUNDS)                                                           \
+    int64_t i = (int64_t)blockIdx.x * KEEL__BLOCK_WARPS + threadIdx.x / 32;                        \
+    if (i < range.count) name(&a, &keel__own_shape, i, &part);                                     \
+    }
+
+#ifdef KEEL__MODEL_NAME
+#define KEEL__MODEL(args) keel__user::KEEL__MODEL_NAME
+#endif
+
+KEEL_INLINE void keel__atomic_min(uint32_t *least, uint32_t value)
+{
+    if (value < *(volatile uint32_t *)least) atomicMin(least, value);
+}
+
+KEEL_INLINE int keel__lowest_bit(uint32_t bits)
+{
+    return __ffs((int)bits) - 1;
+}
+
+/* A team is the `size` consecutive items that share one sum: a power of two, up to 32. */
+KEEL_INLINE int keel__team_size(int size)
+{
+    return size;
+}
+
+KEEL_INLINE double keel__team_sum(double value, int size)
+{
+    uint32_t team = KEEL__ALL_LANES >> (32 - size) << (threadIdx.x % 32 / size * size);
+    KEEL_UNROLL
+    for (int step = size / 2; step > 0; step /= 2) value += __shfl_xor_sync(team, value, step);
+    return value;
+}
+
+/* Leaves the block's totals in its first thread. */
+KEEL_INLINE void keel__block_sum(double *sum, int n)
+{
+    __shared__ double of_warp[KEEL__BLOCK_WARPS][KEEL__MAX_SUMS];
+    KEEL_UNROLL
+    for (int k = 0; k < n; k++) {
+        sum[k] = keel__team_sum(sum[k], 32);
+        if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32][k] = sum[k];
+    }
+    __syncthreads();
+    if (threadIdx.x != 0) return;
+    KEEL_UNROLL
+    for (int k = 0; k < n; k++)
+        for (int w = 1; w < KEEL__BLOCK_WARPS; w++) sum[k] += of_warp[w][k];
+}
+
+/* True in one thread, which then holds the grid's totals. The last block to arrive adds up the
+ * others' in a fixed order, so the result is the same from run to run. */
+KEEL_INLINE bool keel__grid_sum(double *sum, int n, keel__scratch *scratch)
+{
+    keel__block_sum(sum, n);
+    if (gridDim.x == 1) return threadIdx.x == 0;
+
+    bool last = false;
+    if (threadIdx.x == 0) {
+        KEEL_UNROLL
+        for (int k = 0; k < n; k++) scratch->sum[blockIdx.x][k] = sum[k];
+        __threadfence();
+        last = atomicInc(&scratch->arrived, gridDim.x - 1) == gridDim.x - 1;
+        __threadfence();
+    }
+    if (!__syncthreads_or(last)) return false;
+
+    KEEL_UNROLL
+    for (int k = 0; k < n; k++) sum[k] = 0;
+    for (uint32_t b = threadIdx.x; b < gridDim.x; b += KEEL__BLOCK_THREADS) {
+        KEEL_UNROLL
+        for (int k = 0; k < n; k++) sum[k] += __ldcg(&scratch->sum[b][k]);
+    }
+    keel__block_sum(sum, n);
+    return threadIdx.x == 0;
+}
+
+#endif

@@ -1,0 +1,118 @@
+#include "cuda/modules.h"
+
+#include "cuda/compiler.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+typedef struct loaded {
+    struct loaded *next;
+    keel_device device;
+    const keel__kernel *kernel;
+    keel__shape shape;
+    char *model_text, *model_name;
+    CUmodule module;
+    CUfunction function;
+} loaded;
+
+/* Lists that only grow, so that a launch reads them without the lock. */
+enum { LISTS = 127 };
+static _Atomic(loaded *) lists[LISTS];
+static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
+
+static _Atomic(loaded *) *list_of(const keel__kernel *kernel)
+{
+    return &lists[(uintptr_t)kernel / sizeof *kernel % LISTS];
+}
+
+static bool same_variant(const loaded *entry, keel_device device, const keel__launch *launch)
+{
+    if (entry->device != device || memcmp(&entry->shape, launch->shape, sizeof entry->shape) != 0)
+        return false;
+    if (!entry->model_text || !launch->model.text) return !entry->model_text && !launch->model.text;
+    return strcmp(entry->model_name, launch->model.name) == 0 &&
+           strcmp(entry->model_text, launch->model.text) == 0;
+}
+
+static CUfunction find_function(keel_device device, const keel__launch *launch)
+{
+    for (const loaded *entry = *list_of(launch->kernel); entry; entry = entry->next)
+        if (entry->kernel == launch->kernel && same_variant(entry, device, launch))
+            return entry->function;
+    return NULL;
+}
+
+static CUmodule find_module(keel_device device, const keel__launch *launch)
+{
+    for (int i = 0; i < LISTS; i++)
+        for (const loaded *entry = lists[i]; entry; entry = entry->next)
+            if (strcmp(entry->kernel->file, launch->kernel->file) == 0 &&
+                same_variant(entry, device, launch))
+                return entry->module;
+    return NULL;
+}
+
+/* The driver would otherwise load each kernel at its first launch, in the middle of a solve. */
+static void load_every_function(CUmodule module)
+{
+    CUfunction functions[64];
+    unsigned count = 0;
+    if (!keel__cu.FuncLoad || keel__cu.ModuleGetFunctionCount(&count, module) != CUDA_SUCCESS ||
+        count > KEEL__LENGTH(functions) ||
+        keel__cu.ModuleEnumerateFunctions(functions, count, module) != CUDA_SUCCESS)
+        return;
+    for (unsigned i = 0; i < count; i++) keel__cu.FuncLoad(functions[i]);
+}
+
+static keel_status load_module(keel_device device, const keel__launch *launch, CUmodule *module)
+{
+    int architecture = 0;
+    keel__blob cubin;
+    KEEL_PASS(keel__device_architecture(device, &architecture));
+    KEEL_PASS(keel__compile_launch(launch, architecture, keel__cu.version, &cubin));
+    keel_status status = KEEL__CU(ModuleLoadData, module, cubin.data);
+    free(cubin.data);
+    if (status == KEEL_OK) load_every_function(*module);
+    return status;
+}
+
+static keel_status add_function(keel_device device, const keel__launch *launch, CUfunction *out)
+{
+    keel_status status;
+    loaded *entry = NULL;
+    KEEL_PASS(KEEL__HOST_NEW(entry, 1));
+    *entry = (loaded){.device = device, .kernel = launch->kernel, .shape = *launch->shape};
+    if (launch->model.text) {
+        entry->model_text = strdup(launch->model.text);
+        entry->model_name = strdup(launch->model.name);
+        if (!entry->model_text || !entry->model_name) KEEL_TRY(keel__out_of_host_memory(__func__));
+    }
+    entry->module = find_module(device, launch);
+    if (!entry->module) KEEL_TRY(load_module(device, launch, &entry->module));
+    KEEL_TRY(KEEL__CU(ModuleGetFunction, &entry->function, entry->module, launch->kernel->name));
+
+    *out = entry->function;
+    entry->next = *list_of(launch->kernel);
+    *list_of(launch->kernel) = entry;
+    return KEEL_OK;
+done:
+    free(entry->model_text);
+    free(entry->model_name);
+    free(entry);
+    return status;
+}
+
+keel_status keel__module_function(keel_device device, const keel__launch *launch, CUfunction *out)
+{
+    *out = find_function(device, launch);
+    if (*out) return KEEL_OK;
+
+    bool pushed;
+    KEEL_PASS(keel__driver_check(keel__context_enter(device, &pushed), "cuDevicePrimaryCtxRetain"));
+    pthread_mutex_lock(&loading);
+    *out = find_function(device, launch);
+    keel_status status = *out ? KEEL_OK : add_function(device, launch, out);
+    pthread_mutex_unlock(&loading);
+    keel__context_leave(pushed);
+    return status;
+}

@@ -1,0 +1,212 @@
+/* Levenberg-Marquardt. The host sees a few sums for each step; all else stays on the device. */
+#include "solve/elimination.h"
+#include "solve/evaluator.h"
+#include "solve/kernels/marquardt.h"
+
+static const double least_damping = 1e-12, most_damping = 1e16;
+static const double least_gain = 1e-3; /* of the predicted fall in cost, to accept a step */
+
+/* Sums over this share's own rows and eliminated blocks, and over the blocks that all shares hold.
+ */
+enum { OWN, COMMON };
+
+typedef struct minimizer {
+    keel__job job;
+    keel__arrays arrays;
+    keel_minimize_options options;
+    keel__evaluator evaluator;
+    keel__elimination solver;
+
+    double *x, *trial, *step, *gradient, *floor, *damping;
+    keel__column_sums diagonal; /* of J^T J */
+    keel__step_sums *sums;
+
+    double started;
+    keel_step now;
+    keel_minimize_summary summary;
+} minimizer;
+
+static keel_status read_options(const keel_minimize_options *given, keel_minimize_options *o)
+{
+    if (given) *o = *given;
+    KEEL__REQUIRE(o->max_steps >= 0, "max_steps is %d", o->max_steps);
+    KEEL__REQUIRE(o->cost_tolerance >= 0 && o->step_tolerance >= 0,
+                  "cost_tolerance is %g and step_tolerance %g; neither may be negative",
+                  o->cost_tolerance, o->step_tolerance);
+    KEEL__REQUIRE(o->initial_damping >= 0 && o->initial_damping < most_damping,
+                  "initial_damping is %g, not 0 to %g", o->initial_damping, most_damping);
+    if (o->max_steps == 0) o->max_steps = 200;
+    if (o->cost_tolerance == 0) o->cost_tolerance = 1e-6;
+    if (o->step_tolerance == 0) o->step_tolerance = 1e-10;
+    if (o->initial_damping == 0) o->initial_damping = 1e-4;
+    return KEEL_OK;
+}
+
+static keel_status set_up(minimizer *m)
+{
+    keel_sparse *jacobian = m->evaluator.jacobian;
+    KEEL_PASS(keel__evaluator_plan(&m->evaluator));
+    double **vectors[] = {&m->x,       &m->trial,           &m->step, &m->gradient, &m->floor,
+                          &m->damping, &m->diagonal.columns};
+    for (int i = 0; i < KEEL__LENGTH(vectors); i++)
+        KEEL_PASS(KEEL__NEW(&m->arrays, *vectors[i], jacobian->cols));
+    KEEL_PASS(keel__evaluator_upload(&m->evaluator, m->x));
+    KEEL_PASS(keel__sums_create(&m->arrays, jacobian->f.columns, &m->diagonal.f));
+    KEEL_PASS(KEEL__NEW_FILLED(&m->arrays, m->sums, 2, 0));
+    KEEL_PASS(KEEL__NEW_FILLED(&m->arrays, m->job.scratch, 1, 0));
+    return keel__elimination_create(&m->arrays, jacobian, &m->solver);
+}
+
+/* Waits. */
+static keel_status fetch_sums(const minimizer *m, keel__step_sums *total)
+{
+    keel__step_sums sums[2];
+    KEEL_PASS(keel__reduce(&m->job, (double *)&m->sums[OWN], sizeof *sums / sizeof(double)));
+    KEEL_PASS(KEEL__FETCH(m->job.stream, sums, m->sums));
+    *total = sums[OWN];
+    total->predicted += sums[COMMON].predicted;
+    total->step_squared += sums[COMMON].step_squared;
+    total->x_squared += sums[COMMON].x_squared;
+    return KEEL_OK;
+}
+
+static keel_status linearise(const minimizer *m)
+{
+    KEEL_PASS(keel__evaluate(&m->job, &m->evaluator, m->x, true, &m->sums[OWN].cost));
+    KEEL_PASS(keel__blocks_gradient(&m->job, m->evaluator.jacobian, m->evaluator.residual,
+                                    m->gradient, m->diagonal));
+    return keel__schur_take_values(&m->job, m->solver.schur);
+}
+
+/* Solves for a step under the present damping, and measures it. Its cost is NaN if it failed. */
+static keel_status try_step(minimizer *m, keel__step_sums *sums)
+{
+    const keel_sparse *jacobian = m->evaluator.jacobian;
+    keel__damp_args damp = {m->now.damping, m->now.index == 1, m->diagonal.columns, m->floor,
+                            m->damping};
+    keel__limits limits = {.max_iterations = 500, .tolerance = 1e-10, .model_tolerance = 0.1};
+    keel__progress progress;
+    KEEL_PASS(KEEL__RUN(&m->job, damp, &keel__no_shape, jacobian->cols, &damp));
+    KEEL_PASS(keel__elimination_solve(&m->job, &m->solver, m->damping, m->gradient, m->step, limits,
+                                      &progress));
+    m->now.linear_iterations = progress.iterations;
+
+    KEEL_PASS(keel_fill(m->job.stream, m->sums, 0, 2 * sizeof *m->sums));
+    for (const keel__set *set = jacobian->sets; set < jacobian->sets + jacobian->set_count; set++) {
+        int64_t at = set->place.column;
+        keel__try_step_args args = {m->x + at,        m->step + at,
+                                    m->gradient + at, m->damping + at,
+                                    m->trial + at,    &m->sums[set->eliminated ? OWN : COMMON]};
+        KEEL_PASS(KEEL__RUN(&m->job, try_step, &keel__no_shape, set->columns, &args));
+    }
+    KEEL_PASS(keel__evaluate(&m->job, &m->evaluator, m->trial, false, &m->sums[OWN].cost));
+    KEEL_PASS(fetch_sums(m, sums));
+    if (progress.stop == KEEL__BREAKDOWN || !isfinite(sums->step_squared)) sums->cost = NAN;
+    return KEEL_OK;
+}
+
+/* Why the step shows convergence, or NULL. Heavy damping makes any step small, so its effect is
+ * taken out first: else a wrong Jacobian would end in "convergence". */
+static const char *convergence(const minimizer *m, const keel__step_sums *sums)
+{
+    double undamped = 1 + m->now.damping, fall = m->now.cost - sums->cost;
+    if (!isfinite(fall)) return NULL;
+    if (undamped * sqrt(sums->step_squared) <= m->options.step_tolerance * sqrt(sums->x_squared))
+        return "the step is within the tolerance";
+    if (undamped * fmax(fall, sums->predicted) <= m->options.cost_tolerance * m->now.cost)
+        return "the fall in cost is within the tolerance";
+    return NULL;
+}
+
+static bool report(minimizer *m)
+{
+    m->now.seconds = keel_clock() - m->started;
+    return !m->options.progress || m->options.progress(m->options.progress_context, &m->now);
+}
+
+/* Returns KEEL_OK however the iteration ends, and leaves that in *outcome. */
+static keel_status iterate(minimizer *m, keel_status *outcome)
+{
+    keel__step_sums sums;
+    KEEL_PASS(linearise(m));
+    KEEL_PASS(fetch_sums(m, &sums));
+    if (!isfinite(sums.cost)) return keel__evaluator_blame(&m->evaluator);
+    m->summary.initial_cost = sums.cost;
+    m->now =
+        (keel_step){.accepted = true, .cost = sums.cost, .damping = m->options.initial_damping};
+
+    const char **reason = &m->summary.reason;
+    double damping = m->now.damping, growth = 2;
+    *outcome = KEEL_ERR_CONVERGENCE;
+    for (;;) {
+        bool go_on = report(m);
+        if (*reason)
+            *outcome = KEEL_OK;
+        else if (!go_on)
+            *outcome = KEEL_ERR_CANCELLED, *reason = "the progress callback cancelled it";
+        else if (m->now.index == m->options.max_steps)
+            *reason = "the limit on steps was reached";
+        else if (damping > most_damping)
+            *reason = "no step lowers the cost; the Jacobian may be wrong or not finite";
+        if (*reason) return KEEL_OK;
+
+        if (m->now.accepted && m->now.index > 0) KEEL_PASS(linearise(m));
+        m->now.index++;
+        m->now.damping = damping;
+        KEEL_PASS(try_step(m, &sums));
+        m->summary.linear_iterations += m->now.linear_iterations;
+        *reason = convergence(m, &sums);
+
+        /* Nielsen's rule. A NaN gain rejects the step. */
+        double gain = (m->now.cost - sums.cost) / sums.predicted;
+        m->now.accepted = sums.cost < m->now.cost && gain > least_gain;
+        if (m->now.accepted) {
+            double *previous = m->x;
+            m->x = m->trial;
+            m->trial = previous;
+            m->now.cost = sums.cost;
+            damping = fmax(least_damping, damping * fmax(1.0 / 3, 1 - pow(2 * gain - 1, 3)));
+            growth = 2;
+        } else {
+            damping *= growth;
+            growth *= 2;
+        }
+    }
+}
+
+keel_status keel_minimize(keel_stream *stream, const keel_problem *problem,
+                          const keel_minimize_options *options, keel_minimize_summary *summary)
+{
+    KEEL__NOT_NULL(stream);
+    KEEL__NOT_NULL(problem);
+    minimizer m = {
+        .job.stream = stream, .arrays.stream = stream, .summary.device = stream->queue.device};
+    KEEL_PASS(read_options(options, &m.options));
+    if (m.options.reducer.sum) m.job.reducer = &m.options.reducer;
+
+    keel_status status, outcome = KEEL_OK;
+    double called = keel_clock();
+    KEEL_TRY(keel__evaluator_prepare(stream, problem, m.options.storage, &m.evaluator));
+    KEEL_TRY(keel__elimination_prepare(m.evaluator.jacobian));
+    KEEL_TRY(keel__prepare(stream, &keel__damp, &keel__no_shape));
+    m.started = keel_clock();
+    m.summary.startup_seconds = m.started - called;
+    KEEL_TRY(set_up(&m));
+    m.summary.setup_seconds = keel_clock() - m.started;
+    KEEL_TRY(iterate(&m, &outcome));
+    KEEL_TRY(keel__evaluator_download(&m.evaluator, m.x));
+
+    m.summary.seconds = keel_clock() - m.started;
+    m.summary.converged = outcome == KEEL_OK;
+    m.summary.steps = m.now.index;
+    m.summary.final_cost = m.now.cost;
+    if (summary) *summary = m.summary;
+    if (outcome != KEEL_OK)
+        status =
+            KEEL_FAIL(outcome, "not converged after %d steps: %s", m.now.index, m.summary.reason);
+done:
+    keel_schur_destroy(m.solver.schur);
+    keel__arrays_release(&m.arrays);
+    keel__evaluator_release(&m.evaluator);
+    return status;
+}

@@ -1,0 +1,45 @@
+/* The Schur complement from the inside. With M = (E^T E + De^2)^-1, the normal equations
+ * (A^T A + D^2) x = g become S xf = gf - F^T E M ge, and then xe = M (ge - E^T F xf). */
+#ifndef KEEL_SPARSE_SCHUR_H
+#define KEEL_SPARSE_SCHUR_H
+
+#include "sparse/matrix.h"
+
+struct keel_schur {
+    keel__arrays arrays;
+    const keel_sparse *a;
+    uint64_t revision; /* 1 + A's at the last good keel_schur_update(), or 0 */
+    double *gram;      /* E^T E, as triangles */
+    double *t;         /* M = T^T T */
+    double *e;         /* workspace over E */
+    double *f_damping; /* Df^2 */
+};
+
+keel_status keel__schur_prepare(const keel_sparse *a);
+
+/* After A's values changed. */
+keel_status keel__schur_take_values(const keel__job *job, keel_schur *s);
+
+/* `damping` is D^2, over all columns. A block that is not positive definite gives NaNs and, if
+ * `failed` is not NULL, lowers failed[its set] to its number. */
+keel_status keel__schur_take_damping(const keel__job *job, keel_schur *s, const double *damping,
+                                     uint32_t *failed);
+
+keel_status keel__schur_multiply(const keel__job *job, const keel_schur *s, const double *x,
+                                 double *y);
+
+/* In one pass: rhs = gf - F^T E M ge, and `t` = the inverse factors of S's diagonal blocks. Where
+ * two row blocks join the same E block to the same F block their cross term is left out, which
+ * keeps the block positive definite. */
+keel_status keel__schur_eliminate(const keel__job *job, const keel_schur *s, const double *g,
+                                  const keel__sums *triangle_sums, double *rhs, double *t);
+
+/* y = the inverse of S's block diagonal, from `t`, times x. */
+keel_status keel__schur_precondition(const keel__job *job, const keel_schur *s, const double *t,
+                                     const double *x, double *y);
+
+/* The whole x, from g and xf. */
+keel_status keel__schur_substitute(const keel__job *job, const keel_schur *s, const double *g,
+                                   const double *xf, double *x);
+
+#endif

@@ -1,0 +1,49 @@
+/* Compiles kernels for GPUs that need not be there. */
+#include "check.h"
+#include "cuda/compiler.h"
+
+extern const char camera_source[];
+
+static void compile_every_kernel(int architecture)
+{
+    static const keel__shape shapes[] = {{2, 2, {9, 3}, 1, 0}, {3, 2, {4, 4}, -1, 1}},
+                             one_width = {.width = {8}};
+    int compiled = 0;
+    for (const keel__source *s = keel__sources; s->name; s++) {
+        if (strcmp(s->name + strlen(s->name) - 2, ".c") != 0) continue;
+        bool tiled = strstr(s->text, "KEEL__TILE_KERNEL"),
+             modelled = strstr(s->text, "KEEL__MODEL");
+        for (int i = 0; i < (tiled ? LENGTH(shapes) : 1); i++, compiled++) {
+            keel__launch launch = {&(keel__kernel){.file = s->name},
+                                   tiled || modelled ? &shapes[i] : &one_width};
+            if (modelled) launch.model = (keel__model_source){camera_source, "reprojection_error"};
+            keel__blob cubin;
+            keel_status status = keel__compile_launch(&launch, architecture, 0, &cubin);
+            if (status == KEEL_ERR_UNAVAILABLE) SKIP(keel_last_error());
+            OK(status);
+            defer(free, cubin.data);
+            CHECK(cubin.size > 4 && memcmp(cubin.data, "\177ELF", 4) == 0);
+        }
+    }
+    CHECK(compiled >= 10);
+}
+
+TEST(every_kernel_compiles_for_sm_75)
+{
+    compile_every_kernel(75);
+}
+
+TEST(every_kernel_compiles_for_sm_80)
+{
+    compile_every_kernel(80);
+}
+
+TEST(every_kernel_compiles_for_sm_90)
+{
+    compile_every_kernel(90);
+}
+
+TEST(every_kernel_compiles_for_sm_120)
+{
+    compile_every_kernel(120);
+}

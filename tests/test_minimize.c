@@ -1,0 +1,186 @@
+#include "camera.h"
+#include "check.h"
+#include "models.h"
+#include "scene.h"
+
+#include <pthread.h>
+
+extern const char camera_source[], models_source[];
+
+static keel_status fit_logarithm(keel_stream *stream, const keel_model *model, double *x,
+                                 double slope, const keel_minimize_options *options,
+                                 keel_minimize_summary *summary)
+{
+    const keel_parameters parameters = {{1, 1}, x};
+    const keel_residuals residuals = {
+        {2, 1, 1, {0}, {(int32_t[]){0, 0}}}, *model, 2, (double[]){-1, slope, 1, slope}};
+    return keel_minimize(stream, &(keel_problem){1, 1, &parameters, &residuals}, options, summary);
+}
+
+static const keel_model log_model = {logarithm, models_source, "logarithm"};
+
+static bool count_rejections(void *context, const keel_step *step)
+{
+    *(int *)context += !step->accepted;
+    return true;
+}
+
+DEVICE_TEST(minimize_rejects_steps_to_where_the_model_is_nan)
+{
+    double x = 50; /* the Gauss-Newton step leads far below 0 */
+    int rejections = 0;
+    keel_minimize_summary summary;
+    keel_minimize_options options = {
+        .cost_tolerance = 1e-14, .progress = count_rejections, .progress_context = &rejections};
+    OK(fit_logarithm(stream, &log_model, &x, 1, &options, &summary));
+    CHECK(rejections > 0 && summary.converged);
+    CHECK(fabs(x - 1) < 1e-6 && fabs(summary.final_cost - 1) < 1e-12);
+}
+
+static bool cancel_at_once(void *context, const keel_step *step)
+{
+    (void)context, (void)step;
+    return false;
+}
+
+DEVICE_TEST(minimize_never_calls_a_failure_convergence)
+{
+    double x = 2;
+    keel_minimize_summary summary;
+    REFUSED(KEEL_ERR_CONVERGENCE, "Jacobian may be wrong",
+            fit_logarithm(stream, &log_model, &x, -1, NULL, &summary));
+    CHECK(x == 2 && !summary.converged);
+    REFUSED(KEEL_ERR_CANCELLED, "cancelled",
+            fit_logarithm(stream, &log_model, &x, 1,
+                          &(keel_minimize_options){.progress = cancel_at_once}, NULL));
+    REFUSED(KEEL_ERR_CONVERGENCE, "limit on steps",
+            fit_logarithm(stream, &log_model, &x, 1, &(keel_minimize_options){.max_steps = 1},
+                          &summary));
+    CHECK(x < 2 && summary.final_cost < summary.initial_cost);
+    REFUSED(KEEL_ERR_NUMERIC, "residual block 0 of group 0",
+            fit_logarithm(stream, &log_model, &x, NAN, NULL, NULL));
+}
+
+DEVICE_TEST(minimize_explains_a_model_that_it_cannot_run)
+{
+    double x = 2;
+    REFUSED(KEEL_ERR_ARG, "the model of residual group 0",
+            fit_logarithm(stream, &(keel_model){0}, &x, 1, NULL, NULL));
+    if (keel_stream_device(stream) == KEEL_CPU) return;
+    REFUSED(KEEL_ERR_COMPILE, "mistyped",
+            fit_logarithm(stream, &(keel_model){NULL, "mistyped f;", "f"}, &x, 1, NULL, NULL));
+    REFUSED(KEEL_ERR_ARG, "not a C identifier",
+            fit_logarithm(stream, &(keel_model){NULL, models_source, "logarithm;x"}, &x, 1, NULL,
+                          NULL));
+}
+
+TEST(camera_jacobian_matches_finite_differences)
+{
+    static const double angles[] = {0, 1e-7, 9e-5, 1e-3, 1, 3};
+    uint64_t random = 1;
+    for (int i = 0; i < LENGTH(angles); i++) {
+        double *x = random_values(&random, CAMERA_SIZE + POINT_SIZE), observed[2] = {0}, r[2],
+               up[2], down[2];
+        double analytic[2 * (CAMERA_SIZE + POINT_SIZE)], numeric[LENGTH(analytic)];
+        for (int j = 0; j < 3; j++) x[j] *= angles[i];
+        x[5] -= 4;
+        x[6] += 3;
+        const double *parameters[] = {x, x + CAMERA_SIZE};
+        reprojection_error(observed, parameters, r, analytic);
+        for (int j = 0; j < CAMERA_SIZE + POINT_SIZE; j++) {
+            x[j] += 1e-6;
+            reprojection_error(observed, parameters, up, NULL);
+            x[j] -= 2e-6;
+            reprojection_error(observed, parameters, down, NULL);
+            x[j] += 1e-6;
+            for (int k = 0; k < 2; k++)
+                numeric[j < CAMERA_SIZE ? k * CAMERA_SIZE + j : CAMERA_SIZE + k * POINT_SIZE + j] =
+                    (up[k] - down[k]) / 2e-6;
+        }
+        CLOSE(analytic, numeric, LENGTH(analytic), 1e-8);
+    }
+}
+
+enum { SHARES = 2, MOST_SHARED = 4096 };
+
+/* Two threads stand in for two ranks. */
+typedef struct share {
+    pthread_barrier_t *barrier;
+    struct share *both;
+    double exchanged[MOST_SHARED];
+    keel_stream *stream;
+    scene scene;
+    int64_t first, count; /* of the observations */
+    keel_minimize_summary summary;
+    keel_status status;
+} share;
+
+static keel_status sum_shares(void *context, keel_stream *stream, double *values, int64_t count)
+{
+    share *s = context;
+    double sum[MOST_SHARED];
+    KEEL_PASS(keel_download(stream, s->exchanged, values, count * (int64_t)sizeof *values));
+    pthread_barrier_wait(s->barrier);
+    for (int64_t i = 0; i < count; i++) sum[i] = s->both[0].exchanged[i] + s->both[1].exchanged[i];
+    pthread_barrier_wait(s->barrier);
+    return keel_upload(stream, values, sum, count * (int64_t)sizeof *values);
+}
+
+static void *solve_share(void *context)
+{
+    share *s = context;
+    const scene *c = &s->scene;
+    const keel_parameters parameters[] = {{{c->camera_count, CAMERA_SIZE}, c->cameras},
+                                          {{c->point_count, POINT_SIZE, true}, c->points}};
+    const keel_residuals residuals = {
+        {s->count, PIXEL_SIZE, 2, {0, 1}, {c->camera_of + s->first, c->point_of + s->first}},
+        {reprojection_error, camera_source, "reprojection_error"},
+        PIXEL_SIZE,
+        c->pixels + PIXEL_SIZE * s->first};
+    keel_minimize_options options = {.max_steps = 3,
+                                     .reducer = {s->barrier ? sum_shares : NULL, s}};
+    s->status = keel_minimize(s->stream, &(keel_problem){2, 1, parameters, &residuals}, &options,
+                              &s->summary);
+    return NULL;
+}
+
+static void release_share(void *object)
+{
+    share *s = object;
+    scene_release(&s->scene);
+    keel_stream_destroy(s->stream);
+}
+
+DEVICE_TEST(minimize_over_shares_equals_one_solve)
+{
+    share *shares = zeroed(SHARES + 1, sizeof *shares), *whole = &shares[SHARES];
+    for (share *s = shares; s <= whole; s++) {
+        defer(release_share, s);
+        OK(keel_stream_create(keel_stream_device(stream), &s->stream));
+        OK(scene_generate(20, 600, 5, 1, &s->scene));
+    }
+    whole->count = whole->scene.observation_count;
+    solve_share(whole);
+
+    pthread_barrier_t barrier;
+    pthread_t threads[SHARES];
+    pthread_barrier_init(&barrier, NULL, SHARES);
+    while (whole->scene.point_of[shares[0].count] < 250) shares[0].count++;
+    shares[1].first = shares[0].count;
+    shares[1].count = whole->count - shares[0].count;
+    for (int i = 0; i < SHARES; i++) {
+        shares[i].barrier = &barrier;
+        shares[i].both = shares;
+        CHECK(pthread_create(&threads[i], NULL, solve_share, &shares[i]) == 0);
+    }
+    for (int i = 0; i < SHARES; i++) pthread_join(threads[i], NULL);
+    pthread_barrier_destroy(&barrier);
+
+    CHECK(whole->summary.final_cost < 0.1 * whole->summary.initial_cost);
+    for (int i = 0; i < SHARES; i++) {
+        CHECK(shares[i].status == whole->status);
+        CLOSE(&shares[i].summary.final_cost, &whole->summary.final_cost, 1, 1e-7);
+        CLOSE(shares[i].scene.cameras, whole->scene.cameras,
+              CAMERA_SIZE * whole->scene.camera_count, 1e-7);
+    }
+}

@@ -1,0 +1,71 @@
+"""What holds for all the programs and for the library, with or without a GPU."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from programs import BUILD, ROOT, build_setting, info, run, run_json
+
+HIDDEN = {"CUDA_VISIBLE_DEVICES": ""}
+SMALL_SCENE = ["--cameras", 12, "--points", 500]
+
+
+def test_info_lists_the_cpu_then_gpus_or_the_reason_for_none():
+    ids = [device["id"] for device in info()["devices"]]
+    assert ids == ["cpu"] + [f"cuda:{i}" for i in range(len(ids) - 1)]
+    assert (info()["cuda_unavailable"] is None) == (len(ids) > 1)
+
+
+def test_a_gpu_that_was_asked_for_is_never_replaced_by_the_cpu():
+    done = run("bundle_adjust", *SMALL_SCENE, "--device", "cuda:0", env=HIDDEN, status=1)
+    assert "cuda:0 is not available: " in done.stderr
+
+
+def test_programs_run_on_the_toolkits_stub_driver(tmp_path):
+    toolkit = Path(build_setting("CUDAToolkit_BIN_DIR") or tmp_path).parent
+    stubs = list(toolkit.glob("lib*/stubs/libcuda.so"))
+    if not stubs:
+        pytest.skip("this build has no CUDA toolkit")
+    (tmp_path / "libcuda.so.1").symlink_to(stubs[0])
+    env = {"LD_LIBRARY_PATH": str(tmp_path)}
+    assert "stub" in run_json("keel", "info", env=env)["cuda_unavailable"]
+    assert run_json("bundle_adjust", *SMALL_SCENE, env=env)["device"] == "cpu"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "keel",
+        "keel dance",
+        "keel solve",
+        "keel solve a b c",
+        "keel solve a --method magic",
+        "keel solve a --tolerance x",
+        "keel info --nonsense",
+        "bundle_adjust --device gpu7",
+        "bundle_adjust --precision f16",
+        "bundle_adjust -o",
+        "keel-bench nothing",
+    ],
+)
+def test_wrong_usage_is_status_2(command):
+    assert "--help" in run(*command.split(), status=2).stderr
+
+
+def test_bench_reports_the_schur_product_beside_its_floor(device):
+    done = run("keel-bench", "sparse", "--largest", 100000, "--device", device, "--json")
+    (schur,) = [r for r in map(json.loads, done.stdout.splitlines()) if r["op"] == "schur"]
+    assert schur["suite"] == "sparse" and schur["device"] == device
+    assert schur["keel_s"] > 0 and schur["floor_s"] > 0
+    assert schur["peer"] == (None if device == "cpu" else "cuSPARSE")
+
+
+def test_shared_library_exports_exactly_the_public_functions():
+    headers = "".join(path.read_text() for path in (ROOT / "include").rglob("*.h"))
+    declared = set(re.findall(r"^KEEL_API [^(]*?(keel_\w+)\(", headers, re.M))
+    listing = subprocess.check_output(
+        ["nm", "-D", "--defined-only", BUILD / "libkeel.so"], text=True
+    )
+    assert set(re.findall(r" [TDBR] (\w+)", listing)) == declared
