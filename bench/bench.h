@@ -36,7 +36,14 @@ keel_status time_work(const bench *b, keel_status (*work)(void *context), void *
 /* calloc that ends the program if it fails. */
 void *host_array(int64_t count, size_t size);
 
+/* Sets the stream and the device, from the value of --device. */
+keel_status open_bench(const char *device, bench *b);
+
+keel_status suite_alloc(const bench *b);
+keel_status suite_runtime(const bench *b);
 keel_status suite_sparse(const bench *b);
+keel_status suite_transfer(const bench *b);
+keel_status command_replay(int argc, char **argv);
 
 KEEL_END_DECLS
 #endif

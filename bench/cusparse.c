@@ -2,7 +2,6 @@
  * stored transposes, preprocessing, and the faster of its two algorithms. */
 #include "jacobian.h"
 
-#include <cuda_runtime_api.h>
 #include <cusparse.h>
 #include <keel/device/triangle.h>
 #include <stdlib.h>
@@ -191,8 +190,7 @@ keel_status cusparse_product(const bench *b, const jacobian *j, product op, doub
     static const cusparseSpMVAlg_t algorithms[] = {CUSPARSE_SPMV_CSR_ALG1, CUSPARSE_SPMV_CSR_ALG2};
     keel_status status;
     chain c = {.stream = b->stream};
-    if (cudaSetDevice(keel_stream_device(b->stream)) != cudaSuccess)
-        return KEEL_FAIL(KEEL_ERR_BACKEND, "cudaSetDevice failed");
+
     KEEL_PASS(CUSPARSE(cusparseCreate(&c.handle)));
     KEEL_TRY(CUSPARSE(cusparseSetStream(c.handle, keel_stream_native(b->stream))));
     KEEL_TRY(build(&c, j, op, x, y));

@@ -7,8 +7,12 @@
 
 static const char usage[] =
     "usage: keel-bench [SUITE...] [OPTION...]\n"
+    "       keel-bench replay TRACE [OPTION...]\n"
     "\n"
     "Times keel beside its peers and the hardware's floor. Without a SUITE it runs all:\n"
+    "  runtime    a launch beside the driver's, and loading a cached kernel\n"
+    "  alloc      the pool, beside cudaMalloc, cudaMallocAsync and CUB\n"
+    "  transfer   pageable copies, beside the plain copy\n"
     "  sparse     products of bundle-adjustment Jacobians, beside cuSPARSE\n"
     "\n"
     "  --device D    cpu, cuda:N or auto (the default: a GPU if there is one)\n"
@@ -18,7 +22,10 @@ static const char usage[] =
 static const struct {
     const char *name;
     keel_status (*run)(const bench *b);
-} suites[] = {{"sparse", suite_sparse}};
+} suites[] = {{"runtime", suite_runtime},
+              {"alloc", suite_alloc},
+              {"transfer", suite_transfer},
+              {"sparse", suite_sparse}};
 
 void *host_array(int64_t count, size_t size)
 {
@@ -115,8 +122,19 @@ done:
     return status;
 }
 
+keel_status open_bench(const char *device, bench *b)
+{
+    device_choice choice;
+    KEEL_PASS(parse_device(device, &choice));
+    KEEL_PASS(keel_device_set(choose_device(choice, INFINITY))); /* for the peers */
+    KEEL_PASS(keel_stream_create(keel_device_current(), &b->stream));
+    return keel_device_get_properties(keel_stream_device(b->stream), &b->device);
+}
+
 int main(int argc, char **argv)
 {
+    if (argc > 1 && strcmp(argv[1], "replay") == 0)
+        return finish(command_replay(argc - 1, argv + 1));
     bench b = {.largest = INT64_MAX};
     const char *device = "auto";
     const option options[] = {
@@ -132,10 +150,7 @@ int main(int argc, char **argv)
     }
 
     keel_status status;
-    device_choice choice;
-    KEEL_TRY(parse_device(device, &choice));
-    KEEL_TRY(keel_stream_create(choose_device(choice, INFINITY), &b.stream));
-    KEEL_TRY(keel_device_get_properties(keel_stream_device(b.stream), &b.device));
+    KEEL_TRY(open_bench(device, &b));
     KEEL_TRY(measure_bandwidth(&b));
     if (!b.json)
         printf("%s (%s): a copy moves %.0f GB/s\n", b.device.id, b.device.name, b.bandwidth / 1e9);

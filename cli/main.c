@@ -6,13 +6,20 @@ static const char usage[] = "usage: keel COMMAND [OPTION...]\n"
                             "\n"
                             "  info       list the devices\n"
                             "  solve      solve a linear system or least-squares problem\n"
+                            "  doctor     check that each part works, and say how to mend it\n"
+                            "  occupancy  how many blocks of a kernel fit on an SM\n"
+                            "  cache      show, warm or clear the cache of compiled kernels\n"
                             "\n"
                             "`keel COMMAND --help` gives a command's options.\n";
 
 static const struct {
     const char *name;
     keel_status (*run)(int argc, char **argv);
-} commands[] = {{"info", command_info}, {"solve", command_solve}};
+} commands[] = {{"info", command_info},
+                {"solve", command_solve},
+                {"doctor", command_doctor},
+                {"occupancy", command_occupancy},
+                {"cache", command_cache}};
 
 int main(int argc, char **argv)
 {

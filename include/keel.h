@@ -11,9 +11,12 @@
 #define KEEL_H
 
 #include <keel/dense.h>
+#include <keel/device/scratch.h>
 #include <keel/io.h>
+#include <keel/kernel.h>
 #include <keel/memory.h>
 #include <keel/minimize.h>
+#include <keel/plugin.h>
 #include <keel/runtime.h>
 #include <keel/solve.h>
 #include <keel/sparse.h>

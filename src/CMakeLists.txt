@@ -1,6 +1,7 @@
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(BLAS REQUIRED) # OpenBLAS if it is there; BLA_VENDOR chooses another
 
 file(GLOB sources CONFIGURE_DEPENDS
      core/*.c cpu/*.c runtime/*.c memory/*.c dense/*.c sparse/*.c solve/*.c io/*.c)
@@ -14,7 +15,7 @@ target_include_directories(keel_objects PRIVATE . ../include)
 target_compile_definitions(keel_objects PRIVATE KEEL__VERSION="${PROJECT_VERSION}")
 # A kernel finds its embedded source by __FILE__.
 target_compile_options(keel_objects PRIVATE "-fmacro-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}/=")
-set(dependencies OpenMP::OpenMP_C Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS} m)
+set(dependencies OpenMP::OpenMP_C Threads::Threads ZLIB::ZLIB BLAS::BLAS ${CMAKE_DL_LIBS} m)
 target_link_libraries(keel_objects PRIVATE ${dependencies})
 
 if(KEEL_CUDA)

@@ -1,11 +1,41 @@
-# pytest runs these programs: see conftest.py.
-add_executable(keel-tests check.c fixtures.c reference.c test_io.c test_minimize.c test_solve.c
-                          test_sparse.c)
+# pytest runs these programs: see test_c.py and test_runtime.py.
+
+# These launch no kernels, so they run on real devices and on the simulated driver.
+add_library(keel_test_common OBJECT check.c fixtures.c test_copy.c test_pool.c test_pool_threads.c
+                                    test_runtime.c)
+target_include_directories(keel_test_common PUBLIC ../src)
+target_link_libraries(keel_test_common PUBLIC keel_scene Threads::Threads)
+
+add_executable(keel-tests reference.c test_arithmetic.c test_cache.c test_heap.c test_io.c
+                          test_minimize.c test_solve.c test_sparse.c test_user_kernels.c)
 keel_embed(keel-tests camera_source ../examples/bundle_adjust/camera.h)
 keel_embed(keel-tests models_source models.h)
-target_include_directories(keel-tests PRIVATE ../src)
-find_package(Threads REQUIRED)
-target_link_libraries(keel-tests PRIVATE keel_scene Threads::Threads)
+target_link_libraries(keel-tests PRIVATE keel_test_common)
+
+add_executable(user-cpp user_cpp.cpp)
+target_link_libraries(user-cpp PRIVATE keel::keel)
+
 if(KEEL_CUDA)
     target_sources(keel-tests PRIVATE test_kernels.c)
+    target_compile_definitions(keel-tests PRIVATE TEST_CUDA)
+    target_include_directories(keel-tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+
+    # In a folder of its own, where only the tests that want it look.
+    add_library(simulated_driver SHARED sim/devices.c sim/memory.c sim/streams.c)
+    set_target_properties(simulated_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                          LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/sim)
+    target_compile_options(simulated_driver PRIVATE -Wno-unused-parameter)
+    target_include_directories(simulated_driver PRIVATE ../include)
+    target_include_directories(simulated_driver SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+
+    add_executable(keel-tests-simulated test_simulated.c)
+    target_link_libraries(keel-tests-simulated PRIVATE keel_test_common simulated_driver)
+    # An RPATH comes before LD_LIBRARY_PATH, where a real driver may be.
+    target_link_options(keel-tests-simulated PRIVATE LINKER:--disable-new-dtags)
+endif()
+
+if(KEEL_CUDA AND CMAKE_CUDA_COMPILER)
+    add_executable(user-nvcc user_nvcc.cu)
+    target_compile_options(user-nvcc PRIVATE --extended-lambda)
+    target_link_libraries(user-nvcc PRIVATE keel::keel)
 endif()

@@ -2,6 +2,7 @@
  *
  *     TEST(name) { ... }          runs once
  *     DEVICE_TEST(name) { ... }   runs on every device, with a fresh `stream`
+ *     GPU_TEST(name) { ... }      the same, on GPUs alone
  *
  * A failed check ends its test. What a test hands to defer() is released after it either way. */
 #ifndef KEEL_TESTS_CHECK_H
@@ -15,17 +16,19 @@
 #include <string.h>
 
 typedef void test_function(keel_stream *stream);
-void register_test(const char *name, test_function *function, bool on_devices);
+enum { ON_NOTHING = 1, ON_CPU = 2, ON_GPUS = 4 };
+void register_test(const char *name, test_function *function, int places);
 
-#define REGISTERED_TEST(name, on_devices)                                                          \
+#define REGISTERED_TEST(name, places)                                                              \
     static test_function name;                                                                     \
     __attribute__((constructor)) static void register_##name(void)                                 \
     {                                                                                              \
-        register_test(#name, name, on_devices);                                                    \
+        register_test(#name, name, places);                                                        \
     }                                                                                              \
     static void name(keel_stream *stream __attribute__((unused)))
-#define TEST(name) REGISTERED_TEST(name, false)
-#define DEVICE_TEST(name) REGISTERED_TEST(name, true)
+#define TEST(name) REGISTERED_TEST(name, ON_NOTHING)
+#define DEVICE_TEST(name) REGISTERED_TEST(name, ON_CPU | ON_GPUS)
+#define GPU_TEST(name) REGISTERED_TEST(name, ON_GPUS)
 
 __attribute__((noreturn)) void end_test(const char *verdict, const char *format, ...)
     KEEL_PRINTF(2);
@@ -47,6 +50,9 @@ void check_refused(const char *file, int line, keel_status expected, const char 
 void check_close(const char *file, int line, const double *got, const double *expected,
                  int64_t count, double tolerance);
 
+/* Defined only in the program that runs on the simulated driver: its first violation, or NULL. */
+__attribute__((weak)) const char *simulation_fault(void);
+
 /* Releases run in reverse order, at the test's end or at release_deferred(). */
 void defer(void (*release)(void *), void *object);
 void release_deferred(void);
@@ -55,6 +61,13 @@ void release_deferred(void);
 void *zeroed(int64_t count, size_t size);
 double *random_values(uint64_t *random, int64_t count);
 void *device_copy(keel_stream *stream, const void *host, int64_t bytes);
+keel_stream *stream_on(keel_device device);
+keel_event *event_on(keel_device device, bool timed);
+void *block_of(keel_stream *stream, int64_t bytes); /* not deferred */
+void check_bytes(keel_stream *stream, const void *memory, int64_t bytes, int value);
+keel_pool_stats stats_of(keel_device device);
+bool use_pool(keel_device device, keel_pool_source source,
+              int64_t limit); /* false if it has no such source */
 keel_vector *vector_of(keel_stream *stream, int64_t size, const double *values);
 double *values_of(const keel_vector *vector);
 const char *temporary_folder(void);

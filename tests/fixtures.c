@@ -109,3 +109,70 @@ void set_variable(const char *name, const char *value)
     defer(apply_variable, (void *)old);
     apply_variable((void *)new);
 }
+
+static void release_stream(void *stream)
+{
+    keel_stream_destroy(stream);
+}
+
+keel_stream *stream_on(keel_device device)
+{
+    keel_stream *stream;
+    OK(keel_stream_create(device, &stream));
+    defer(release_stream, stream);
+    return stream;
+}
+
+static void release_event(void *event)
+{
+    keel_event_destroy(event);
+}
+
+keel_event *event_on(keel_device device, bool timed)
+{
+    keel_event *event;
+    OK(keel_event_create(device, timed, &event));
+    defer(release_event, event);
+    return event;
+}
+
+void *block_of(keel_stream *stream, int64_t bytes)
+{
+    void *block;
+    OK(keel_alloc(stream, bytes, &block));
+    CHECK(block && (uintptr_t)block % 256 == 0);
+    return block;
+}
+
+void check_bytes(keel_stream *stream, const void *memory, int64_t bytes, int value)
+{
+    unsigned char *host = zeroed(bytes, 1);
+    OK(keel_download(stream, host, memory, bytes));
+    if (host[0] != value || memcmp(host, host + 1, (size_t)bytes - 1) != 0)
+        FAIL("the bytes are not all %d", value);
+}
+
+keel_pool_stats stats_of(keel_device device)
+{
+    keel_pool_stats stats;
+    OK(keel_pool_get_stats(device, KEEL_DEVICE_MEMORY, &stats));
+    return stats;
+}
+
+static void restore_pool(void *device)
+{
+    keel_pool_configure(*(keel_device *)device, KEEL_DEVICE_MEMORY, NULL);
+}
+
+bool use_pool(keel_device device, keel_pool_source source, int64_t limit)
+{
+    keel_device *kept = zeroed(1, sizeof *kept);
+    *kept = device;
+    defer(restore_pool, kept);
+    OK(keel_device_wait(device));
+    keel_status status =
+        keel_pool_configure(device, KEEL_DEVICE_MEMORY, &(keel_pool_options){source, limit});
+    if (status == KEEL_ERR_UNAVAILABLE && source == KEEL_POOL_GROWABLE) return false;
+    OK(status);
+    return true;
+}

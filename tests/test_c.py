@@ -3,30 +3,32 @@
 import functools
 
 import pytest
-from programs import run
+from programs import BUILD, run
 
-CASES = [line.split() for line in run("keel-tests", "--list").stdout.splitlines()]
+PROGRAMS = [name for name in ("keel-tests", "keel-tests-simulated") if (BUILD / name).exists()]
+CASES = [(p, *line.split()) for p in PROGRAMS for line in run(p, "--list").stdout.splitlines()]
+CASES = [case for case in CASES if case[:2] != ("keel-tests-simulated", "cpu")]
 
 
 @functools.cache
-def results(place):
-    done = run("keel-tests", "--device", place, status=None)
+def results(program, place):
+    done = run(program, "--device", place, status=None)
     lines = [line.split(" ", 3) for line in done.stdout.splitlines()]
     return done, {w[2]: (w[0], w[3]) for w in lines if w[0] in ("PASS", "FAIL", "SKIP")}
 
 
-@pytest.mark.parametrize(("place", "name"), CASES)
-def test_c(place, name):
-    done, verdicts = results(place)
-    verdict, detail = verdicts.get(name, ("FAIL", "the process died first:\n" + done.stderr))
+@pytest.mark.parametrize(("program", "place", "name"), CASES)
+def test_c(program, place, name):
+    done, verdicts = results(program, place)
+    verdict, detail = verdicts.get(name, ("FAIL", "the process died first"))
     if verdict == "SKIP":
         pytest.skip(detail)
-    assert verdict == "PASS", detail
+    assert verdict == "PASS", f"{detail}\n{done.stderr}"
 
 
-@pytest.mark.parametrize("place", sorted({place for place, _ in CASES}))
-def test_c_tests_end_without_leak_or_crash(place):
-    done, verdicts = results(place)
+@pytest.mark.parametrize(("program", "place"), sorted({case[:2] for case in CASES}))
+def test_c_tests_end_without_leak_or_crash(program, place):
+    done, verdicts = results(program, place)
     if all(verdict == "SKIP" for verdict, _ in verdicts.values()) and done.returncode == 0:
         pytest.skip("none of them ran")
     assert done.returncode == 0, done.stderr

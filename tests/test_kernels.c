@@ -4,19 +4,23 @@
 
 extern const char camera_source[];
 
+KEEL_RANGE_KERNEL(halve, (double *x;), args->x[i] /= 2;)
+
 static void compile_every_kernel(int architecture)
 {
     static const keel__shape shapes[] = {{2, 2, {9, 3}, 1, 0}, {3, 2, {4, 4}, -1, 1}},
                              one_width = {.width = {8}};
     int compiled = 0;
     for (const keel__source *s = keel__sources; s->name; s++) {
-        if (strcmp(s->name + strlen(s->name) - 2, ".c") != 0) continue;
+        if (!strstr(s->name, ".c")) continue;
         bool tiled = strstr(s->text, "KEEL__TILE_KERNEL"),
              modelled = strstr(s->text, "KEEL__MODEL");
         for (int i = 0; i < (tiled ? LENGTH(shapes) : 1); i++, compiled++) {
             keel__launch launch = {&(keel__kernel){.file = s->name},
                                    tiled || modelled ? &shapes[i] : &one_width};
             if (modelled) launch.model = (keel__model_source){camera_source, "reprojection_error"};
+            if (strstr(s->name, "for_each"))
+                launch.model = (keel__model_source){halve.source, "body"};
             keel__blob cubin;
             keel_status status = keel__compile_launch(&launch, architecture, 0, &cubin);
             if (status == KEEL_ERR_UNAVAILABLE) SKIP(keel_last_error());

@@ -27,10 +27,11 @@ def solution(path, folder, *arguments):
     return dense(folder / "x.mtx").ravel()
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["well1033", "ash219", "nos3", "illc1033", "lp_e226", "lp_afiro", "bcsstk03", "bcsstk14", "bcsstk16"],
-)
+LEAST_SQUARES = ["well1033", "illc1033", "ash219", "lp_e226", "lp_afiro"]
+POSITIVE_DEFINITE = ["nos3", "bcsstk03", "bcsstk14", "bcsstk16"]
+
+
+@pytest.mark.parametrize("name", LEAST_SQUARES + POSITIVE_DEFINITE)
 def test_real_matrices_meet_their_answers(name, device, tmp_path):
     (answer,) = [line for line in table("answers.tsv") if line["file"].startswith(name)]
     files = [data("mtx") / answer[key] for key in ("file", "rhs") if answer[key] != "ones"]

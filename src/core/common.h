@@ -37,6 +37,14 @@ static inline keel_status keel__out_of_host_memory(const char *function)
     return KEEL_FAIL(KEEL_ERR_MEMORY, "%s: out of host memory", function);
 }
 
+/* Sets the thread's message aside across failures that keel may recover from. */
+typedef struct keel__kept_error {
+    char text[8192]; /* fixed in size, so that running out of memory can be reported */
+} keel__kept_error;
+
+void keel__error_keep(keel__kept_error *kept);
+void keel__error_restore(const keel__kept_error *kept);
+
 /* bytes = count * size, unless that is negative or overflows. */
 keel_status keel__bytes(int64_t count, size_t size, int64_t *bytes);
 

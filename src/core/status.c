@@ -4,8 +4,7 @@
 #include <stdio.h>
 #include <time.h>
 
-/* Fixed in size, so that running out of memory can be reported. A compiler's log fits. */
-static _Thread_local char last_error[8192];
+static _Thread_local keel__kept_error last_error;
 
 const char *keel_version(void)
 {
@@ -32,17 +31,27 @@ const char *keel_status_name(keel_status status)
 
 const char *keel_last_error(void)
 {
-    return last_error;
+    return last_error.text;
+}
+
+void keel__error_keep(keel__kept_error *kept)
+{
+    memcpy(kept->text, last_error.text, strlen(last_error.text) + 1);
+}
+
+void keel__error_restore(const keel__kept_error *kept)
+{
+    memcpy(last_error.text, kept->text, strlen(kept->text) + 1);
 }
 
 void keel_set_error(const char *format, ...)
 {
-    char message[sizeof last_error]; /* the arguments may include last_error */
+    keel__kept_error message; /* the arguments may include the last one */
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    vsnprintf(message.text, sizeof message.text, format, arguments);
     va_end(arguments);
-    memcpy(last_error, message, strlen(message) + 1);
+    keel__error_restore(&message);
 }
 
 keel_status keel__bytes(int64_t count, size_t size, int64_t *bytes)

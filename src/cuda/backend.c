@@ -1,122 +1,142 @@
-/* The CUDA back end's table. */
-#include "cuda/modules.h"
+/* The CUDA back end's devices, and the table that joins its parts. */
+#include "cuda/driver.h"
+
+#define ATTRIBUTE(name, field)                                                                     \
+    {                                                                                              \
+        CU_DEVICE_ATTRIBUTE_##name, offsetof(keel_device_properties, field)                        \
+    }
+
+static const struct {
+    CUdevice_attribute attribute;
+    size_t offset; /* of an int */
+} attributes[] = {
+    ATTRIBUTE(MULTIPROCESSOR_COUNT, processors),
+    ATTRIBUTE(MAX_BLOCK_DIM_X, max_block[0]),
+    ATTRIBUTE(MAX_BLOCK_DIM_Y, max_block[1]),
+    ATTRIBUTE(MAX_BLOCK_DIM_Z, max_block[2]),
+    ATTRIBUTE(MAX_GRID_DIM_X, max_grid[0]),
+    ATTRIBUTE(MAX_GRID_DIM_Y, max_grid[1]),
+    ATTRIBUTE(MAX_GRID_DIM_Z, max_grid[2]),
+    ATTRIBUTE(TEXTURE_ALIGNMENT, texture_alignment),
+    ATTRIBUTE(WARP_SIZE, sm.warp_threads),
+    ATTRIBUTE(MAX_THREADS_PER_MULTIPROCESSOR, sm.max_threads),
+    ATTRIBUTE(MAX_BLOCKS_PER_MULTIPROCESSOR, sm.max_blocks),
+    ATTRIBUTE(MAX_THREADS_PER_BLOCK, sm.max_threads_per_block),
+    ATTRIBUTE(MAX_REGISTERS_PER_MULTIPROCESSOR, sm.registers),
+    ATTRIBUTE(MAX_REGISTERS_PER_BLOCK, sm.registers_per_block),
+    ATTRIBUTE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, sm.shared_bytes),
+    ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, sm.shared_bytes_per_block),
+    ATTRIBUTE(RESERVED_SHARED_MEMORY_PER_BLOCK, sm.shared_reserved),
+};
 
 static keel_status properties(keel_device device, keel_device_properties *out)
 {
     CUdevice handle;
     size_t memory = 0;
-    int architecture = 0;
+    int architecture = 0, pools = 0;
     KEEL_PASS(KEEL__CU(DeviceGet, &handle, device));
     KEEL_PASS(KEEL__CU(DeviceGetName, out->name, sizeof out->name, handle));
     KEEL_PASS(KEEL__CU(DeviceTotalMem, &memory, handle));
     KEEL_PASS(keel__device_architecture(device, &architecture));
+    KEEL_PASS(keel__device_attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, &pools));
     out->memory_bytes = (int64_t)memory;
     out->sm_version = 10 * architecture;
-    return keel__device_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
-                                  &out->processors);
-}
+    out->cuda_version = keel__cu.version;
+    out->pools_supported = pools;
 
-static keel_status queue_create(keel__queue *queue)
-{
-    CUstream stream = NULL;
-    KEEL__CU_ON(queue->device, StreamCreate, &stream, CU_STREAM_NON_BLOCKING);
-    queue->native = stream;
+    /* The table gives only what the driver does not: the allocation units. */
+    keel_sm_limits_of(out->sm_version, &out->sm);
+    for (int i = 0; i < KEEL__LENGTH(attributes); i++)
+        KEEL_PASS(KEEL__CU(DeviceGetAttribute, (int *)((char *)out + attributes[i].offset),
+                           attributes[i].attribute, handle));
+    out->sm.max_warps = out->sm.max_threads / out->sm.warp_threads;
     return KEEL_OK;
 }
 
-static void queue_destroy(const keel__queue *queue)
+static keel_status free_bytes(keel_device device, int64_t *bytes)
 {
-    KEEL__CU_QUIETLY(queue->device, StreamDestroy, queue->native);
-}
-
-static keel_status queue_wait(const keel__queue *queue)
-{
-    KEEL__CU_ON(queue->device, StreamSynchronize, queue->native);
+    size_t available = 0, total = 0;
+    KEEL__CU_ON(device, MemGetInfo, &available, &total);
+    *bytes = (int64_t)available;
     return KEEL_OK;
 }
 
-static keel_status allocate(keel_device device, size_t bytes, void **out)
+static keel_status wait_for_device(keel_device device)
 {
-    CUdeviceptr memory = 0;
-    KEEL__CU_ON(device, MemAlloc, &memory, bytes);
-    *out = (void *)memory;
+    CUdevice handle;
+    unsigned flags;
+    int active = 0;
+    KEEL_PASS(KEEL__CU(DeviceGet, &handle, device));
+    KEEL_PASS(KEEL__CU(DevicePrimaryCtxGetState, handle, &flags, &active));
+    if (active) KEEL__CU_ON(device, CtxSynchronize, );
     return KEEL_OK;
 }
 
-static void release(keel_device device, void *memory)
+static keel_status make_current(keel_device device)
 {
-    KEEL__CU_QUIETLY(device, CtxSynchronize, );
-    KEEL__CU_QUIETLY(device, MemFree, (CUdeviceptr)memory);
+    CUcontext context;
+    KEEL_PASS(keel__primary_context(device, &context));
+    return KEEL__CU(CtxSetCurrent, context);
 }
 
-static keel_status copy(const keel__queue *queue, void *to, const void *from, size_t bytes)
+static keel_status open_if_free(keel_device device, int64_t least_bytes, int64_t *bytes)
 {
-    KEEL__CU_ON(queue->device, MemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, bytes,
-                queue->native);
+    keel_status status;
+    CUdevice handle;
+    CUcontext context;
+    size_t available = 0, total = 0;
+    KEEL_PASS(KEEL__CU(DeviceGet, &handle, device));
+    KEEL_PASS(KEEL__CU(DevicePrimaryCtxRetain, &context, handle));
+    KEEL_TRY(KEEL__CU(CtxPushCurrent, context));
+    status = KEEL__CU(MemGetInfo, &available, &total);
+    keel__context_leave(true);
+    *bytes = (int64_t)available;
+    if (status == KEEL_OK && *bytes >= least_bytes)
+        status = keel__primary_context(device, &context);
+done:
+    keel__cu.DevicePrimaryCtxRelease(handle);
+    return status;
+}
+
+static keel_status peer_possible(keel_device from, keel_device to, bool *possible)
+{
+    CUdevice from_handle, to_handle;
+    int can = 0;
+    KEEL_PASS(KEEL__CU(DeviceGet, &from_handle, from));
+    KEEL_PASS(KEEL__CU(DeviceGet, &to_handle, to));
+    KEEL_PASS(KEEL__CU(DeviceCanAccessPeer, &can, from_handle, to_handle));
+    *possible = can;
     return KEEL_OK;
 }
 
-static keel_status fill(const keel__queue *queue, void *to, unsigned char value, size_t bytes)
+static keel_status peer_enable(keel_device from, keel_device to, bool *enabled)
 {
-    KEEL__CU_ON(queue->device, MemsetD8Async, (CUdeviceptr)to, value, bytes, queue->native);
-    return KEEL_OK;
-}
-
-static keel_status prepare(const keel__queue *queue, const keel__launch *launch)
-{
-    CUfunction function;
-    return keel__module_function(queue->device, launch, &function);
-}
-
-static unsigned grid_size(const keel__launch *launch)
-{
-    const keel__kernel *kernel = launch->kernel;
-    int64_t per_block = kernel->tiled ? KEEL__BLOCK_THREADS / KEEL__TILE : KEEL__BLOCK_THREADS;
-    int64_t blocks = keel__divide_up(launch->range.count, per_block);
-    return (unsigned)keel__max(1, keel__min(blocks, kernel->finish ? KEEL__MAX_PARTS : INT32_MAX));
-}
-
-static keel_status run(const keel__queue *queue, const keel__launch *launch)
-{
-    CUfunction function;
-    KEEL_PASS(keel__module_function(queue->device, launch, &function));
-    void *parameters[] = {(void *)&launch->range, (void *)launch->args};
-    KEEL__CU_ON(queue->device, LaunchKernel, function, grid_size(launch), 1, 1, KEEL__BLOCK_THREADS,
-                1, 1, 0, queue->native, parameters, NULL);
-    return KEEL_OK;
-}
-
-static int64_t concurrency(const keel__queue *queue)
-{
-    return 512L * queue->processors;
-}
-
-/* Atomic additions to one address queue up. Copies spread them, while all fit well in the L2. */
-static int sum_copies(const keel__queue *queue, int64_t bytes)
-{
-    (void)queue;
-    return (int)keel__max(1, keel__min(32, (4 << 20) / keel__max(bytes, 1)));
+    CUcontext peer;
+    CUresult result;
+    KEEL_PASS(keel__primary_context(to, &peer));
+    KEEL__IN_CONTEXT(result, from, CtxEnablePeerAccess(peer, 0));
+    *enabled = result == CUDA_SUCCESS || result == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
+    if (*enabled || result == CUDA_ERROR_TOO_MANY_PEERS ||
+        result == CUDA_ERROR_PEER_ACCESS_UNSUPPORTED)
+        return KEEL_OK;
+    return keel__driver_fail(result, "cuCtxEnablePeerAccess");
 }
 
 const keel__backend *keel__cuda_backend(int *count, const char **reason)
 {
-    static const keel__backend backend = {
-        .properties = properties,
-        .queue_create = queue_create,
-        .queue_destroy = queue_destroy,
-        .queue_wait = queue_wait,
-        .alloc = allocate,
-        .free = release,
-        .copy = copy,
-        .fill = fill,
-        .prepare = prepare,
-        .launch = run,
-        .largest_team = 32,
-        .concurrency = concurrency,
-        .sum_copies = sum_copies,
-    };
+    static const keel__device_table devices = {properties,   free_bytes,   wait_for_device,
+                                               make_current, open_if_free, peer_possible,
+                                               peer_enable};
+    static const keel__backend backend = {&devices, &keel__cuda_queues, &keel__cuda_launches,
+                                          &keel__cuda_functions, &keel__cuda_memory};
     keel__driver_start();
     *count = keel__cu.count;
     *reason = *count ? NULL : keel__cu.unavailable;
     return *count ? &backend : NULL;
+}
+
+bool keel_cuda_broken(void)
+{
+    keel__driver_start();
+    return keel__cu.broken;
 }

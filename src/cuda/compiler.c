@@ -21,7 +21,7 @@
     X(GetCUBINSize)                                                                                \
     X(GetCUBIN)
 
-enum { OLDEST_MAJOR = 12, NEWEST_MAJOR = 13, MAX_TARGETS = 64, MAX_HEADERS = 128 };
+enum { MAX_TARGETS = 64, MAX_HEADERS = 128 };
 
 typedef struct nvrtc {
 #define FIELD(name) __typeof__(nvrtc##name) *name;
@@ -63,8 +63,8 @@ static bool load(int major, nvrtc *compiler)
 static const nvrtc *compiler_of(int major)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static nvrtc compilers[NEWEST_MAJOR - OLDEST_MAJOR + 1];
-    nvrtc *compiler = &compilers[major - OLDEST_MAJOR];
+    static nvrtc compilers[KEEL__NEWEST_CUDA - KEEL__OLDEST_CUDA + 1];
+    nvrtc *compiler = &compilers[major - KEEL__OLDEST_CUDA];
     pthread_mutex_lock(&lock);
     if (!compiler->tried) compiler->loaded = load(major, compiler);
     compiler->tried = true;
@@ -84,13 +84,11 @@ static int best_target(const nvrtc *compiler, int architecture)
     return best;
 }
 
-/* A driver loads the cubins of its own major release and of earlier ones. */
 static keel_status choose(int architecture, int driver_version, const nvrtc **out)
 {
-    int newest =
-        driver_version ? (int)keel__min(driver_version / 1000, NEWEST_MAJOR) : NEWEST_MAJOR;
+    int newest = keel__newest_major(driver_version);
     const nvrtc *unfit = NULL;
-    for (int major = newest; major >= OLDEST_MAJOR; major--) {
+    for (int major = newest; major >= KEEL__OLDEST_CUDA; major--) {
         *out = compiler_of(major);
         if (*out && best_target(*out, architecture)) return KEEL_OK;
         if (*out) unfit = *out;
@@ -100,15 +98,23 @@ static keel_status choose(int architecture, int driver_version, const nvrtc **ou
                          "NVRTC %d.%d cannot compile for sm_%d; install %s CUDA toolkit",
                          unfit->major, unfit->minor, architecture,
                          architecture < unfit->targets[0] ? "a version 12" : "a newer");
-    if (newest < NEWEST_MAJOR && compiler_of(NEWEST_MAJOR))
+    if (newest < KEEL__NEWEST_CUDA && compiler_of(KEEL__NEWEST_CUDA))
         return KEEL_FAIL(KEEL_ERR_UNAVAILABLE,
                          "the driver, for CUDA %d.%d, is older than the toolkit, CUDA %d; update "
                          "the driver, or pip install nvidia-cuda-nvrtc-cu12",
-                         driver_version / 1000, driver_version % 1000 / 10, NEWEST_MAJOR);
+                         driver_version / 1000, driver_version % 1000 / 10, KEEL__NEWEST_CUDA);
     return KEEL_FAIL(KEEL_ERR_UNAVAILABLE,
                      "libnvrtc.so.%d was not found; install the CUDA toolkit and set CUDA_HOME, "
                      "or pip install nvidia-cuda-nvrtc%s",
-                     newest, newest == OLDEST_MAJOR ? "-cu12" : "");
+                     newest, newest == KEEL__OLDEST_CUDA ? "-cu12" : "");
+}
+
+keel_status keel__compiler_target(int architecture, int driver_version, int *target)
+{
+    const nvrtc *compiler = NULL;
+    KEEL_PASS(choose(architecture, driver_version, &compiler));
+    *target = best_target(compiler, architecture);
+    return KEEL_OK;
 }
 
 static keel_status check(const nvrtc *compiler, nvrtcResult result, const char *call)
@@ -139,7 +145,7 @@ static keel_status run_nvrtc(const nvrtc *compiler, const keel__program *program
     const char *texts[MAX_HEADERS] = {program->model ? program->model : ""};
     int headers = 1;
     for (const keel__source *s = keel__sources; s->name && headers < MAX_HEADERS; s++) {
-        if (strcmp(s->name, program->source.name) == 0) continue;
+
         names[headers] = s->name;
         texts[headers++] = s->text;
     }
@@ -147,8 +153,9 @@ static keel_status run_nvrtc(const nvrtc *compiler, const keel__program *program
     keel_status status;
     nvrtcProgram handle = NULL;
     const char **options = NULL;
-    char architecture[32];
+    char architecture[32], file[320]; /* a name that no header has */
     int count = 0;
+    snprintf(file, sizeof file, "<%s>", program->source.name);
     snprintf(architecture, sizeof architecture, "-arch=sm_%d", target);
     KEEL_TRY(KEEL__HOST_NEW(options, program->option_count + 4));
     options[count++] = architecture;
@@ -158,8 +165,7 @@ static keel_status run_nvrtc(const nvrtc *compiler, const keel__program *program
         options[count++] = "-modify-stack-limit=false";
     for (int i = 0; i < program->option_count; i++) options[count++] = program->options[i];
 
-    KEEL_TRY(NVRTC(CreateProgram, &handle, program->source.text, program->source.name, headers,
-                   texts, names));
+    KEEL_TRY(NVRTC(CreateProgram, &handle, program->source.text, file, headers, texts, names));
     nvrtcResult result = compiler->CompileProgram(handle, count, options);
     if (result != NVRTC_SUCCESS)
         KEEL_TRY(fail_with_log(compiler, handle, result, program->source.name));

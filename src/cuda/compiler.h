@@ -3,7 +3,7 @@
 #define KEEL_CUDA_COMPILER_H
 
 #include "core/backend.h"
-#include "cuda/cache.h"
+#include "core/cache.h"
 
 /* keel's kernels and their headers, embedded by the build. Ends with a NULL name. */
 typedef struct keel__source {
@@ -23,6 +23,9 @@ typedef struct keel__program {
  * @param driver_version  of the driver that will load the cubin, or 0 for any */
 keel_status keel__compile(const keel__program *program, int architecture, int driver_version,
                           keel__blob *cubin);
+
+/* The architecture that keel__compile() would really compile for. */
+keel_status keel__compiler_target(int architecture, int driver_version, int *target);
 
 /* Compiles the file that holds the launch's kernel, for its shape and model. */
 keel_status keel__compile_launch(const keel__launch *launch, int architecture, int driver_version,

@@ -11,6 +11,7 @@ keel__driver keel__cu;
 
 static _Atomic(CUcontext) contexts[KEEL__MAX_GPUS];
 static bool forked;
+static atomic_bool started;
 
 static const keel__symbol symbols[] = {
 #define REQUIRED(field, symbol) {#symbol, offsetof(keel__driver, field), false},
@@ -19,7 +20,9 @@ static const keel__symbol symbols[] = {
         "cu" #field, offsetof(keel__driver, field), true                                           \
     }
     KEEL__DRIVER_FUNCTIONS(REQUIRED) OPTIONAL(ModuleGetFunctionCount),
-    OPTIONAL(ModuleEnumerateFunctions), OPTIONAL(FuncLoad)};
+    OPTIONAL(ModuleEnumerateFunctions),
+    OPTIONAL(FuncLoad),
+    {"cuStreamGetCaptureInfo_v2", offsetof(keel__driver, StreamGetCaptureInfo), false}};
 
 #define UNAVAILABLE(...) snprintf(keel__cu.unavailable, sizeof keel__cu.unavailable, __VA_ARGS__)
 
@@ -62,6 +65,7 @@ static void start(void)
         return;
     }
     const char *missing = keel__library_bind(library, symbols, KEEL__LENGTH(symbols), &keel__cu);
+    keel__cu.broken = true;
     if (missing) {
         UNAVAILABLE("the driver has no %s; update it to one for CUDA 12 or later", missing);
         return;
@@ -71,12 +75,15 @@ static void start(void)
     if (result == CUDA_SUCCESS) result = keel__cu.DriverGetVersion(&keel__cu.version);
     if (result == CUDA_SUCCESS) result = keel__cu.DeviceGetCount(&count);
     if (result == CUDA_SUCCESS && count == 0) result = CUDA_ERROR_NO_DEVICE;
+    keel__cu.broken = result != CUDA_SUCCESS && result != CUDA_ERROR_NO_DEVICE &&
+                      result != CUDA_ERROR_STUB_LIBRARY;
     if (result != CUDA_SUCCESS) {
         UNAVAILABLE("%s (CUDA error %d)", why_init_failed(result), (int)result);
         return;
     }
     keel__cu.count = (int)keel__min(count, KEEL__MAX_GPUS);
     pthread_atfork(NULL, NULL, after_fork);
+    started = true;
 }
 
 void keel__driver_start(void)
@@ -85,9 +92,49 @@ void keel__driver_start(void)
     pthread_once(&once, start);
 }
 
+bool keel__cuda_running(void)
+{
+    if (started) return !forked;
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    if (!library) return false;
+    /* Before cuInit, every other call says so. */
+    CUresult (*count_devices)(int *);
+    int count;
+    const keel__symbol symbol = {"cuDeviceGetCount", 0, false};
+    bool running = !keel__library_bind(library, &symbol, 1, &count_devices) &&
+                   count_devices(&count) == CUDA_SUCCESS;
+    dlclose(library);
+    if (running) keel__driver_start();
+    return started;
+}
+
+void *keel__cuda_current(keel_device *device)
+{
+    CUcontext context = NULL;
+    CUdevice handle;
+    *device = KEEL_CPU;
+    if (!keel__cuda_running() || keel__cu.CtxGetCurrent(&context) != CUDA_SUCCESS) return NULL;
+    if (context && keel__cu.CtxGetDevice(&handle) == CUDA_SUCCESS) *device = handle;
+    return context;
+}
+
+void keel__cuda_restore(void *context)
+{
+    if (keel__cuda_running()) keel__cu.CtxSetCurrent(context);
+}
+
+void keel__cuda_error_text(int result, const char **name, const char **text)
+{
+    if (!keel__cuda_running()) return;
+    keel__cu.GetErrorName((CUresult)result, name);
+    keel__cu.GetErrorString((CUresult)result, text);
+}
+
 keel_status keel__driver_fail(CUresult result, const char *call)
 {
     if (forked) return KEEL_FAIL(KEEL_ERR_UNAVAILABLE, "%s: %s", call, fork_advice);
+    if (result == CUDA_ERROR_DEINITIALIZED)
+        return KEEL_FAIL(KEEL_ERR_UNAVAILABLE, "%s: the CUDA driver has shut down", call);
     const char *name = NULL, *text = NULL;
     keel__cu.GetErrorName(result, &name);
     keel__cu.GetErrorString(result, &text);
@@ -106,6 +153,11 @@ static CUresult primary_context(keel_device device, CUcontext *context)
     if (result == CUDA_SUCCESS) result = keel__cu.DevicePrimaryCtxRetain(context, handle);
     if (result == CUDA_SUCCESS) atomic_store(&contexts[device], *context);
     return result;
+}
+
+keel_status keel__primary_context(keel_device device, CUcontext *context)
+{
+    return keel__driver_check(primary_context(device, context), "cuDevicePrimaryCtxRetain");
 }
 
 CUresult keel__context_enter(keel_device device, bool *pushed)

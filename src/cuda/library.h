@@ -4,6 +4,16 @@
 
 #include "core/common.h"
 
+enum { KEEL__OLDEST_CUDA = 12, KEEL__NEWEST_CUDA = 13 };
+
+/* A driver runs the libraries and cubins of its own major release and of earlier ones. A version of
+ * 0 stands for any driver. */
+static inline int keel__newest_major(int driver_version)
+{
+    return driver_version ? (int)keel__min(driver_version / 1000, KEEL__NEWEST_CUDA)
+                          : KEEL__NEWEST_CUDA;
+}
+
 typedef struct keel__symbol {
     const char *name;
     size_t offset; /* of its pointer in the table */

@@ -7,11 +7,11 @@ keel_status keel__run(const keel__job *job, keel__launch launch)
     if (launch.range.count == 0 && !launch.kernel->finish) return KEEL_OK;
     launch.range.skip = job->skip;
     launch.range.scratch = job->scratch;
-    return job->stream->backend->launch(&job->stream->queue, &launch);
+    return job->stream->backend->launches->launch(&job->stream->queue, &launch);
 }
 
 keel_status keel__prepare(keel_stream *stream, const keel__kernel *kernel, const keel__shape *shape)
 {
-    return stream->backend->prepare(&stream->queue,
-                                    &(keel__launch){.kernel = kernel, .shape = shape});
+    return stream->backend->launches->prepare(&stream->queue,
+                                              &(keel__launch){.kernel = kernel, .shape = shape});
 }

@@ -1,5 +1,6 @@
 #include "solve/evaluator.h"
 
+#include "memory/ring.h"
 #include "solve/kernels/evaluate.h"
 
 static keel_status check_residuals(const keel_residuals *r, int g, keel_device device)
@@ -56,9 +57,10 @@ keel_status keel__evaluator_prepare(keel_stream *stream, const keel_problem *pro
     KEEL_TRY(keel__blocks_describe(stream, &blocks, &evaluator->jacobian));
     for (int g = 0; g < group_count; g++) {
         keel__launch launch = model_launch(evaluator, g, &keel__evaluate_all);
-        KEEL_TRY(stream->backend->prepare(&stream->queue, &launch));
+        KEEL_TRY(stream->backend->launches->prepare(&stream->queue, &launch));
     }
     KEEL_TRY(keel__blocks_prepare(evaluator->jacobian));
+    keel__ring_prepare(stream, evaluator->jacobian->rows * (int64_t)sizeof(double));
 done:
     free(sets);
     return status;

@@ -79,7 +79,8 @@ done:
 static keel__shape team_for(const keel_stream *stream, const keel__crs *crs)
 {
     int team = 1;
-    while (team < stream->backend->largest_team && 2 * crs->rows * team < crs->entries) team *= 2;
+    while (team < stream->backend->launches->largest_team && 2 * crs->rows * team < crs->entries)
+        team *= 2;
     return (keel__shape){.width = {team}};
 }
 

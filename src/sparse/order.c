@@ -35,7 +35,8 @@ keel_status keel__sort(const keel__job *job, int64_t count, const int32_t *key, 
 {
     /* Many chunks keep CPU threads off each other's counters. Digits are as wide as leaves fewer
      * counters than elements. */
-    int64_t workers = job->stream->backend->concurrency(&job->stream->queue);
+    int64_t workers = (int64_t)job->stream->queue.processors *
+                      job->stream->backend->launches->items_per_processor;
     int64_t chunk = keel__max(128, keel__divide_up(count, 64 * workers));
     int key_bits = bits_below(limit);
     int passes = (int)keel__divide_up(key_bits, keel__min(bits_below(chunk) - 1, 10));

@@ -7,7 +7,8 @@ keel_status keel__sums_create(keel__arrays *arrays, int64_t size, keel__sums *su
 {
     const keel_stream *stream = arrays->stream;
     sums->size = size;
-    sums->copies = stream->backend->sum_copies(&stream->queue, size * (int64_t)sizeof(double));
+    sums->copies =
+        stream->backend->launches->sum_copies(&stream->queue, size * (int64_t)sizeof(double));
     return KEEL__NEW_FILLED(arrays, sums->values, size * sums->copies, 0);
 }
 

@@ -26,6 +26,15 @@ typedef unsigned long uintptr_t;
 /** Starts the definition of a small function for both host and device. */
 #define KEEL_INLINE static KEEL_HOST_DEVICE KEEL_FORCE_INLINE
 
+/** In device code, the version being compiled for, such as 900; on the host, 0. */
+#ifdef __CUDA_ARCH__
+#define KEEL_PTX_VERSION __CUDA_ARCH__
+#else
+#define KEEL_PTX_VERSION 0
+#endif
+
+#define KEEL__UNWRAP(...) __VA_ARGS__
+
 /** Unrolls the next loop on a GPU, where an array stays in registers only if it is unrolled. */
 #ifdef __CUDA_ARCH__
 #define KEEL_UNROLL _Pragma("unroll")

@@ -1,7 +1,9 @@
-#include "cuda/cache.h"
+#include "core/cache.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <keel/kernel.h>
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -118,8 +120,9 @@ static int newest_first(const void *a, const void *b)
     return (first < second) - (first > second);
 }
 
-/* Deletes the least recently used entries beyond `limit` bytes. Other files are left alone. */
-static void trim(int folder, int64_t limit)
+/* Deletes the least recently used entries beyond `limit` bytes. Other files are left alone.
+ * Counts what remains into `left`. */
+static void trim(int folder, int64_t limit, keel_cache_info *left)
 {
     struct dirent **files;
     int found = scandirat(folder, ".", &files, is_entry, NULL), count = 0;
@@ -142,7 +145,10 @@ static void trim(int folder, int64_t limit)
     int64_t total = 0;
     for (int i = 0; i < count; i++) {
         total += entries[i].bytes;
-        if (total > limit) unlinkat(folder, entries[i].name, 0);
+        if (total > limit && (unlinkat(folder, entries[i].name, 0) == 0 || errno == ENOENT))
+            continue;
+        left->entries++;
+        left->bytes += entries[i].bytes;
     }
     free(entries);
 }
@@ -178,6 +184,32 @@ void keel__cache_store(keel__blob key, keel__blob value)
         if (close(file) != 0 || !whole || renameat(folder, temporary, folder, name) != 0)
             unlinkat(folder, temporary, 0);
     }
-    trim(folder, limit_bytes());
+    trim(folder, limit_bytes(), &(keel_cache_info){0});
     close(folder);
+}
+
+keel_status keel_cache_get_info(keel_cache_info *out)
+{
+    _Static_assert(sizeof out->path >= PATH_MAX, "room for any path");
+    KEEL__NOT_NULL(out);
+    *out = (keel_cache_info){.limit_bytes = limit_bytes()};
+    if (!folder_path(out->path)) out->path[0] = '\0';
+    int folder = open_folder(true);
+    if (folder < 0) return KEEL_OK;
+    out->usable = faccessat(folder, ".", W_OK, AT_EACCESS) == 0;
+    trim(folder, INT64_MAX, out);
+    close(folder);
+    return KEEL_OK;
+}
+
+keel_status keel_cache_clear(void)
+{
+    keel_cache_info left = {0};
+    int folder = open_folder(false);
+    if (folder < 0) return KEEL_OK;
+    trim(folder, -1, &left);
+    close(folder);
+    if (left.entries == 0) return KEEL_OK;
+    return KEEL_FAIL(KEEL_ERR_IO, "%" PRId64 " entries of the kernel cache could not be deleted",
+                     left.entries);
 }

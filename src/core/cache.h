@@ -1,6 +1,6 @@
 /* Compiled kernels on disk. The cache only ever saves time: whatever goes wrong is a miss. */
-#ifndef KEEL_CUDA_CACHE_H
-#define KEEL_CUDA_CACHE_H
+#ifndef KEEL_CORE_CACHE_H
+#define KEEL_CORE_CACHE_H
 
 #include "core/common.h"
 

@@ -1,0 +1,1 @@
+"""keel's Python helpers. `keel.allocators` plugs its memory pool into PyTorch and CuPy."""

@@ -1,0 +1,25 @@
+/* The CPU back end: work runs at once, on OpenMP's threads, unless it is being captured. */
+#ifndef KEEL_CPU_CPU_H
+#define KEEL_CPU_CPU_H
+
+#include "core/backend.h"
+
+enum { KEEL__MAX_THREADS = 512 };
+
+/* A piece of work, with its arguments in one block of memory that points into no stack. */
+typedef void keel__task(const keel__queue *queue, const void *arguments);
+
+/* Runs the task, or adds a copy of it to the queue's capture. */
+keel_status keel__cpu_submit(const keel__queue *queue, keel__task *task, const void *arguments,
+                             size_t size);
+
+/* Shares [0, count) among the threads, at least `grain` to each. Returns the number of parts. */
+int keel__cpu_share(const keel__queue *queue, int64_t count, int64_t grain,
+                    void (*work)(void *context, int part, int64_t begin, int64_t end),
+                    void *context);
+
+extern const keel__queue_table keel__cpu_queues;
+extern const keel__launch_table keel__cpu_launches;
+extern const keel__memory_table keel__cpu_memory;
+
+#endif

@@ -1,0 +1,107 @@
+#include "cpu/cpu.h"
+
+#include <pthread.h>
+
+/* OpenMP's threads do not survive a fork, and a child that waits for them hangs. */
+static bool forked;
+
+static void note_fork(void)
+{
+    forked = true;
+}
+
+__attribute__((constructor)) static void watch_for_forks(void)
+{
+    pthread_atfork(NULL, NULL, note_fork);
+}
+
+int keel__cpu_share(const keel__queue *queue, int64_t count, int64_t grain,
+                    void (*work)(void *context, int part, int64_t begin, int64_t end),
+                    void *context)
+{
+    int parts = forked ? 1 : (int)keel__min(queue->processors, count / grain);
+    if (parts <= 1) {
+        work(context, 0, 0, count);
+        return 1;
+    }
+    /* The team is always whole: OpenMP ends and restarts threads when its size changes. */
+#pragma omp parallel for schedule(static, 1) num_threads(queue->processors)
+    for (int p = 0; p < parts; p++)
+        work(context, p, keel__part_start(count, p, parts), keel__part_start(count, p + 1, parts));
+    return parts;
+}
+
+static void do_nothing(void *context, int part, int64_t begin, int64_t end)
+{
+    (void)context, (void)part, (void)begin, (void)end;
+}
+
+static keel_status prepare(const keel__queue *queue, const keel__launch *launch)
+{
+    (void)launch;
+    keel__cpu_share(queue, queue->processors, 1, do_nothing, NULL); /* starts the threads */
+    return KEEL_OK;
+}
+
+typedef struct packed_launch {
+    const keel__kernel *kernel;
+    keel__shape shape;
+    keel__range range;
+    void (*loop)(int64_t begin, int64_t end, const void *args);
+    _Alignas(max_align_t) char args[KEEL__MAX_ARGS_BYTES];
+} packed_launch;
+
+typedef struct running {
+    const packed_launch *launch;
+    keel__part part[KEEL__MAX_THREADS];
+} running;
+
+static void run_part(void *context, int part, int64_t begin, int64_t end)
+{
+    running *r = context;
+    const packed_launch *launch = r->launch;
+    r->part[part] = (keel__part){.index = part};
+    if (launch->loop)
+        launch->loop(begin, end, launch->args);
+    else
+        launch->kernel->run(launch->args, &launch->shape, begin, end, &r->part[part]);
+}
+
+static void run(const keel__queue *queue, const void *arguments)
+{
+    running r;
+    const packed_launch *launch = r.launch = arguments;
+    if (launch->range.skip && *launch->range.skip) return;
+    int parts = keel__cpu_share(queue, launch->range.count, launch->kernel->grain, run_part, &r);
+    if (!launch->kernel->finish) return;
+    double sum[KEEL__MAX_SUMS] = {0};
+    for (int p = 0; p < parts; p++)
+        for (int k = 0; k < KEEL__MAX_SUMS; k++) sum[k] += r.part[p].sum[k];
+    launch->kernel->finish(launch->args, sum);
+}
+
+static keel_status submit(const keel__queue *queue, const keel__launch *launch)
+{
+    const keel_range_kernel *users = launch->model.range;
+    size_t size = users ? users->args_size : launch->kernel->args_size;
+    packed_launch packed;
+    packed.kernel = launch->kernel;
+    packed.shape = *launch->shape;
+    packed.range = launch->range;
+    packed.loop = users ? users->loop : NULL;
+    memcpy(packed.args, launch->args, size);
+    return keel__cpu_submit(queue, run, &packed, offsetof(packed_launch, args) + size);
+}
+
+/* A copy for each thread, so that no addition is atomic. */
+static int sum_copies(const keel__queue *queue, int64_t bytes)
+{
+    (void)bytes;
+    return queue->processors;
+}
+
+const keel__launch_table keel__cpu_launches = {.prepare = prepare,
+                                               .launch = submit,
+                                               .largest_team = 1,
+                                               .items_per_processor = 1,
+                                               .sum_copies = sum_copies};
