@@ -45,6 +45,8 @@ add_library(keel SHARED $<TARGET_OBJECTS:keel_objects>)
 add_library(keel_static STATIC $<TARGET_OBJECTS:keel_objects>)
 add_library(keel::keel ALIAS keel)
 set_target_properties(keel PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+# Its threads and the driver's callbacks outlive a dlclose.
+target_link_options(keel PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete>)
 set_target_properties(keel_static PROPERTIES OUTPUT_NAME keel)
 foreach(library keel keel_static)
     target_include_directories(${library} PUBLIC ../include)

@@ -34,7 +34,7 @@ DEVICE_TEST(copies_of_every_size_come_back_and_release_the_host_buffer)
 DEVICE_TEST(strided_copies_leave_the_gaps_alone)
 {
     static const int64_t shapes[][2] = {
-        {3, 5}, {1000, 900}, {(3 << 20) + 1, 3}, {77, 1}}; /* width, rows */
+        {(3 << 20) + 1, 3}, {3, 5}, {1000, 900}, {77, 1}}; /* width, rows */
     uint64_t random = 2;
     for (int i = 0; i < LENGTH(shapes); i++) {
         int64_t width = shapes[i][0], rows = shapes[i][1], wide = width + 13, wider = width + 300;

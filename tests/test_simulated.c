@@ -1,5 +1,6 @@
 /* What only the simulated driver can show: several devices, and failures. */
 #include "check.h"
+#include "memory/staging.h"
 #include "sim/sim.h"
 
 #define MIB (INT64_C(1) << 20)
@@ -276,6 +277,7 @@ done:
 static void fail_each_call(keel_pool_source source)
 {
     char *host = zeroed(MIB, 1);
+    keel__worth_staging(INT32_MAX); /* so that every tour goes through the ring */
     use_pool(0, source, 0);
     use_pool(2, source, 0);
     long call = 0;

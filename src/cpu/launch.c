@@ -10,7 +10,7 @@ static void note_fork(void)
     forked = true;
 }
 
-__attribute__((constructor)) static void watch_for_forks(void)
+static void watch_for_forks(void)
 {
     pthread_atfork(NULL, NULL, note_fork);
 }
@@ -24,6 +24,8 @@ int keel__cpu_share(const keel__queue *queue, int64_t count, int64_t grain,
         work(context, 0, 0, count);
         return 1;
     }
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_for_forks);
     /* The team is always whole: OpenMP ends and restarts threads when its size changes. */
 #pragma omp parallel for schedule(static, 1) num_threads(queue->processors)
     for (int p = 0; p < parts; p++)

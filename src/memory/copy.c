@@ -1,6 +1,6 @@
 #include "memory/copy.h"
 
-#include "memory/ring.h"
+#include "memory/staging.h"
 
 typedef enum direction { WITHIN, UP, UP_WITHOUT_WAITING, DOWN } direction;
 
@@ -33,12 +33,13 @@ static keel_status transfer(keel_stream *stream, void *to, const void *from, kee
     if (way == WITHIN) return backend->memory->copy(&stream->queue, &copy);
 
     KEEL_PASS(keel__not_capturing(stream, way == DOWN ? "a download" : "an upload"));
-    if ((int64_t)(copy.width * copy.rows) >= KEEL__SMALLEST_STAGED &&
+    if (stream->queue.device != KEEL_CPU &&
+        keel__worth_staging((int64_t)(copy.width * copy.rows)) &&
         backend->memory->space_of(stream->queue.device, way == DOWN ? to : from) ==
             KEEL__PAGEABLE) {
         keel__kept_error error;
         keel__error_keep(&error);
-        keel_status status = keel__ring_transfer(stream, &copy, way != DOWN);
+        keel_status status = keel__stage(stream, &copy, way != DOWN);
         if (status != KEEL_ERR_MEMORY) return status;
         keel__error_restore(&error); /* with no memory to pin, the driver's own way still works */
     }

@@ -7,90 +7,85 @@
 #include <signal.h>
 #include <stdatomic.h>
 
+enum { MOST_HELPERS = 15 };
+
 static struct {
     pthread_mutex_t hired, lock;
     pthread_cond_t wake;
-    pthread_t threads[KEEL__LARGEST_CREW];
+    pthread_t threads[MOST_HELPERS];
     int helpers;
     cpu_set_t cpus;
 
-    void (*work)(void *context, int member);
+    void (*work)(void *context);
     void *context;
-    atomic_int vacancies;
-    atomic_int working;
-    int members;
+    _Alignas(64) atomic_int vacancies;
+    _Alignas(64) atomic_int working;
 } crew = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
 
-/* Copies come in bursts, and waking takes about as long as a small one. */
-static void linger(void)
+/* Copies come in bursts, and waking takes about as long as a small one: so spin a little first. */
+static void await_vacancy(void)
 {
-    for (double until = keel_clock() + 2e-4; crew.vacancies == 0 && keel_clock() < until;)
-        sched_yield();
+    for (double until = keel_clock() + 2e-4; keel_clock() < until; sched_yield())
+        if (crew.vacancies > 0) return;
+    pthread_mutex_lock(&crew.lock);
+    while (crew.vacancies <= 0) pthread_cond_wait(&crew.wake, &crew.lock);
+    pthread_mutex_unlock(&crew.lock);
 }
 
 static void *help(void *unused)
 {
-    for (;; linger()) {
-        pthread_mutex_lock(&crew.lock);
-        while (crew.vacancies == 0) pthread_cond_wait(&crew.wake, &crew.lock);
-        crew.vacancies--;
-        crew.working++;
-        int member = crew.members++;
-        pthread_mutex_unlock(&crew.lock);
-        crew.work(crew.context, member);
+    for (;;) {
+        await_vacancy();
+        crew.working++; /* first, so that a dismissal cannot miss this thread */
+        if (crew.vacancies-- > 0) crew.work(crew.context);
         crew.working--;
     }
     return unused;
 }
 
-int keel__crew_size(int wanted)
-{
-    cpu_set_t cpus;
-    if (wanted < 2 || sched_getaffinity(0, sizeof cpus, &cpus) != 0) return 1;
-    return (int)keel__min(keel__min(wanted, KEEL__LARGEST_CREW), CPU_COUNT(&cpus));
-}
-
-/* Puts the helpers on this thread's processors. Returns how many may join. */
-static int muster(int helpers)
+/* Puts the helpers on this thread's processors. Returns how many may come. */
+static int muster(int wanted)
 {
     cpu_set_t cpus;
     if (sched_getaffinity(0, sizeof cpus, &cpus) != 0) return 0;
+    wanted = (int)keel__min(keel__min(wanted, MOST_HELPERS), CPU_COUNT(&cpus) - 1);
+    if (wanted == 0) return 0;
     if (!CPU_EQUAL(&cpus, &crew.cpus))
         for (int i = 0; i < crew.helpers; i++)
             pthread_setaffinity_np(crew.threads[i], sizeof cpus, &cpus);
     crew.cpus = cpus;
+    if (crew.helpers >= wanted) return wanted;
 
-    if (crew.helpers >= helpers) return helpers;
     sigset_t all, before; /* signals belong to the application's threads */
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    while (crew.helpers < helpers &&
+    while (crew.helpers < wanted &&
            pthread_create(&crew.threads[crew.helpers], NULL, help, NULL) == 0)
         pthread_setname_np(crew.threads[crew.helpers++], "keel-copy");
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return crew.helpers;
 }
 
-void keel__crew_run(int wanted, void (*work)(void *context, int member), void *context)
+int keel__crew_hire(int wanted, void (*work)(void *context), void *context)
 {
-    if (wanted < 2 || pthread_mutex_trylock(&crew.hired) != 0) {
-        work(context, 0);
-        return;
+    if (wanted < 1 || pthread_mutex_trylock(&crew.hired) != 0) return 0;
+    int helpers = muster(wanted);
+    if (helpers == 0) {
+        pthread_mutex_unlock(&crew.hired);
+        return 0;
     }
-    int helpers = muster(wanted - 1);
-    pthread_mutex_lock(&crew.lock);
     crew.work = work;
     crew.context = context;
-    crew.members = 1;
+    pthread_mutex_lock(&crew.lock);
     crew.vacancies = helpers;
     pthread_mutex_unlock(&crew.lock);
-    pthread_cond_broadcast(&crew.wake);
+    for (int i = 0; i < helpers; i++) pthread_cond_signal(&crew.wake);
+    return helpers;
+}
 
-    work(context, 0);
-
-    pthread_mutex_lock(&crew.lock);
+void keel__crew_dismiss(void)
+{
     crew.vacancies = 0;
-    pthread_mutex_unlock(&crew.lock);
     while (crew.working > 0) sched_yield();
     pthread_mutex_unlock(&crew.hired);
 }

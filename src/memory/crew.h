@@ -2,14 +2,12 @@
 #ifndef KEEL_MEMORY_CREW_H
 #define KEEL_MEMORY_CREW_H
 
-enum { KEEL__LARGEST_CREW = 14 };
+/* Has up to `wanted` helpers call work(context), as far as this thread's affinity mask leaves room
+ * for them beside it. Returns how many may come: 0 while another thread has the crew. None need
+ * come in time, so the caller must be able to do the whole job. */
+int keel__crew_hire(int wanted, void (*work)(void *context), void *context);
 
-/* As many of the wanted members as this thread's affinity mask has room for. */
-int keel__crew_size(int wanted);
-
-/* Runs work(context, 0) on this thread, and work(context, i) for 0 < i < `wanted` on each helper
- * that wakes before that returns. None may, as while another thread has the crew, so each must be
- * able to do the whole job. `wanted` comes from keel__crew_size(). */
-void keel__crew_run(int wanted, void (*work)(void *context, int member), void *context);
+/* Waits for those that came. Call it only if some were hired. */
+void keel__crew_dismiss(void);
 
 #endif

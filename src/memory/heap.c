@@ -101,14 +101,37 @@ static bool grow_table(keel__heap *heap)
     return true;
 }
 
+/* Memory that grows at its top can give nothing back, so placement there takes more care. It is the
+ * best fit but for the top block, whose free bytes would shorten the next extension. */
+static keel__block *find_with_care(const keel__heap *heap, int64_t size, int64_t tries)
+{
+    keel__block *top = heap->top.before, *best = NULL;
+    for (keel__block *block = NULL; (block = keel__heap_next_free(heap, block, size));) {
+        if (block->size >= size && block != top &&
+            (!best || block->size < best->size ||
+             (block->size == best->size && block->start < best->start)))
+            best = block;
+        if (best && (!block->next || --tries <= 0)) return best;
+    }
+    return best ? best : top->requested == 0 && top->size >= size ? top : NULL;
+}
+
 keel__block *keel__heap_find(const keel__heap *heap, int64_t size, bool thorough)
 {
+    if (heap->top.before) return find_with_care(heap, size, 32);
     bin b = bin_of(size);
     int64_t tries = thorough ? INT64_MAX : 4;
     for (keel__block *block = heap->bins[b.level][b.index]; block && tries-- > 0;
          block = block->next)
         if (block->size >= size) return block;
     return first_after(heap, b);
+}
+
+/* A new block goes beside the older neighbour, so the rest lies by the one that is freed sooner. */
+HOT bool goes_at_the_back(const keel__heap *heap, const keel__block *block)
+{
+    return heap->top.before && block->before && block->after && block->after != &heap->top &&
+           block->after->birth < block->before->birth;
 }
 
 keel__block *keel__heap_take(keel__heap *heap, keel__block *block, int64_t requested)
@@ -120,12 +143,20 @@ keel__block *keel__heap_take(keel__heap *heap, keel__block *block, int64_t reque
     if (block->size > size && !(rest = new_node(heap))) return NULL;
     unlink_free(heap, block);
     if (rest) {
-        rest->start = block->start + size;
         rest->size = block->size - size;
-        join(rest, block->after);
-        join(block, rest);
+        if (goes_at_the_back(heap, block)) {
+            rest->start = block->start;
+            block->start += rest->size;
+            join(block->before, rest);
+            join(rest, block);
+        } else {
+            rest->start = block->start + size;
+            join(rest, block->after);
+            join(block, rest);
+        }
         link_free(heap, rest);
     }
+    block->birth = heap->births++;
     block->size = size;
     block->requested = requested;
     block->notes = NULL;

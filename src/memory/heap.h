@@ -17,15 +17,18 @@ typedef struct keel__block {
     int64_t requested;                  /* 0 while it is free */
     struct keel__block *before, *after; /* the blocks that it touches and may merge with */
     struct keel__block *next;           /* in its bin; when live, in its hash chain */
-    struct keel__block *previous;       /* in its bin */
-    struct keel__notes *notes;          /* the user's; NULL when it is taken */
+    union {
+        struct keel__block *previous; /* in its bin */
+        int64_t birth;                /* when live */
+    };
+    struct keel__notes *notes; /* the user's; NULL when it is taken */
 } keel__block;
 
 /* Starts as all zeros, and must not move. */
 typedef struct keel__heap {
     keel__block **live; /* a hash table by start */
     int live_bits;
-    int64_t live_count;
+    int64_t live_count, births;
     keel__block *spare;
     keel__block top; /* an empty block that follows the last extension */
     uint64_t levels_in_use;
@@ -45,7 +48,7 @@ bool keel__heap_cut(keel__heap *heap, keel__block *free_block, int64_t start, in
  * at only a few blocks, and may miss one that barely fits. */
 keel__block *keel__heap_find(const keel__heap *heap, int64_t size, bool thorough);
 
-/* Makes the front of the free block live. */
+/* Makes one end of the free block live. */
 keel__block *keel__heap_take(keel__heap *heap, keel__block *free_block, int64_t requested);
 
 /* The link to the live block with this start; what it points at is NULL if there is none. */

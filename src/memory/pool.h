@@ -76,7 +76,7 @@ typedef struct keel__arena {
     keel__span *span; /* that it grows into */
 } keel__arena;
 
-enum { KEEL__RECENT = 61 };
+enum { KEEL__RECENT = 64 };
 
 typedef struct keel__pool {
     _Atomic(keel__arena *) recent[KEEL__RECENT]; /* a guess at the arena, by the owner's id */

@@ -39,8 +39,7 @@ static void make_room(const keel__caller *caller)
         int64_t before = arena->reserved;
         bool own = arena == caller->arena;
         /* Growable memory has no slabs of the wrong size, so its own are worth keeping. */
-        if (before == 0 || (own ? arena->source == KEEL_POOL_GROWABLE && !getenv("TUNE_UNMAP")
-                                : !may_rob(caller, arena)))
+        if (before == 0 || (own ? arena->source == KEEL_POOL_GROWABLE : !may_rob(caller, arena)))
             continue;
         keel__arena_collect(caller, arena, false);
         keel__arena_shrink(caller, arena);

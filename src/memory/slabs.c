@@ -1,7 +1,10 @@
 /* Takes memory from the driver and gives it back, in the way of the pool's source. */
 #include "memory/pool.h"
 
-enum { LARGEST_MAPPING = 32 << 20 }; /* a mapping can be given back only whole */
+enum {
+    LARGEST_SPARE = 16 << 20,  /* of a slab that is larger than its request */
+    LARGEST_MAPPING = 32 << 20 /* since one can be given back only whole */
+};
 
 /* The number of slabs that start before the address. */
 static int64_t slabs_before(const keel__arena *arena, int64_t address)
@@ -147,9 +150,7 @@ int64_t keel__growth_for(keel__arena *arena, int64_t bytes, bool tight)
     if (arena->source == KEEL_POOL_GROWABLE) size = keel__max(size - free_at_top(arena, size), 1);
     /* Slabs start small and double, so that a stream with little to hold reserves little. */
     else if (!tight)
-        size = keel__max(size, keel__min(arena->reserved, getenv("TUNE_SLAB")
-                                                              ? atoi(getenv("TUNE_SLAB")) << 20
-                                                              : KEEL__LARGEST_SHARED_SLAB));
+        size = keel__max(size, keel__min(arena->reserved, LARGEST_SPARE));
     return keel__round_to(size, KEEL__PAGE);
 }
 

@@ -1,6 +1,6 @@
 #include "solve/evaluator.h"
 
-#include "memory/ring.h"
+#include "memory/staging.h"
 #include "solve/kernels/evaluate.h"
 
 static keel_status check_residuals(const keel_residuals *r, int g, keel_device device)
@@ -60,7 +60,7 @@ keel_status keel__evaluator_prepare(keel_stream *stream, const keel_problem *pro
         KEEL_TRY(stream->backend->launches->prepare(&stream->queue, &launch));
     }
     KEEL_TRY(keel__blocks_prepare(evaluator->jacobian));
-    keel__ring_prepare(stream, evaluator->jacobian->rows * (int64_t)sizeof(double));
+    keel__staging_prepare(stream, evaluator->jacobian->rows * (int64_t)sizeof(double));
 done:
     free(sets);
     return status;
