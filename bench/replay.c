@@ -29,7 +29,7 @@ static keel_status read_operation(keel_reader *reader, bool *live, operation *o)
     bool allocates = strcmp(word, "a") == 0;
     if (!allocates && strcmp(word, "f") != 0)
         return keel_reader_fail(reader, "expected a or f, but found \"%.60s\"", word);
-    o->bytes = -1;
+
     KEEL_PASS(keel_reader_integer(reader, "the block's id", 0, MOST_IDS - 1, &o->id));
     if (allocates) KEEL_PASS(keel_reader_integer(reader, "the size", 0, INT64_MAX, &o->bytes));
     if (live[o->id] == allocates)
@@ -59,6 +59,7 @@ static keel_status read_trace(const char *path, trace *t)
             t->operations = grown;
         }
         operation *o = &t->operations[t->count++];
+        *o = (operation){0, -1};
         KEEL_TRY(read_operation(reader, live, o));
         if (o->id >= t->ids) t->ids = o->id + 1;
     }

@@ -5,6 +5,7 @@
 #include <keel.h>
 #include <memory>
 #include <stdexcept>
+#include <type_traits>
 #include <utility>
 
 namespace keel
@@ -71,7 +72,7 @@ class scope
     static_assert(__nv_is_extended_host_device_lambda_closure_type(type),                          \
                   #type " must be a KEEL_HOST_DEVICE lambda")
 #else
-#define KEEL_ASSERT_HOST_DEVICE_LAMBDA(type) static_assert(sizeof(type) > 0)
+#define KEEL_ASSERT_HOST_DEVICE_LAMBDA(type) static_assert(std::is_class_v<std::decay_t<type>>)
 #endif
 
 #endif

@@ -30,7 +30,7 @@
          ? KEEL_OK                                                                                 \
          : keel__out_of_host_memory(__func__))
 
-#define KEEL__LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
+#define KEEL__LENGTH(array) ((int)(sizeof(array) / sizeof(__typeof__(*(array)))))
 
 static inline keel_status keel__out_of_host_memory(const char *function)
 {

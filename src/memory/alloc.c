@@ -106,7 +106,7 @@ static keel_status apply(keel__caller *caller, keel__arena *arena, keel__block *
     keel__arena_retire(arena, keel__heap_lookup(&arena->heap, block->start));
     keel__arena_unlock(arena);
     keel__block_hold(caller, arena, block);
-    if (keel__is_direct(arena->source)) {
+    if (c->user && keel__is_direct(arena->source)) {
         caller->arena = c->user;
         caller->capturing = c->user->owner.kind == KEEL__GRAPH;
         keel__arena_shrink(caller, arena);

@@ -181,7 +181,8 @@ static keel_status steer(transfer *t, int helpers)
 bool keel__worth_staging(int64_t bytes)
 {
     static _Atomic int64_t seen;
-    return bytes >= SMALLEST_STAGED && (seen >= FIRST_STAGED || (seen += bytes) >= FIRST_STAGED);
+    return bytes >= SMALLEST_STAGED &&
+           (seen >= FIRST_STAGED || atomic_fetch_add(&seen, bytes) + bytes >= FIRST_STAGED);
 }
 
 static int helpers_for(int64_t bytes)
