@@ -24,6 +24,20 @@ static keel_status new_values(int64_t count, double **values)
                    : KEEL_FAIL(KEEL_ERR_MEMORY, "no memory for %" PRId64 " values", count);
 }
 
+/* A header can promise any size. Refuse it before filling memory, which could get the process
+ * killed. */
+static keel_status check_room(const char *path, const keel_triplets *a, keel_device device)
+{
+    keel_device_properties properties;
+    KEEL_PASS(keel_device_get_properties(device, &properties));
+    double needed = 56 * (double)a->rows + 112 * (double)a->cols + 48 * (double)a->count;
+    if (needed <= (double)properties.memory_bytes) return KEEL_OK;
+    return KEEL_FAIL(KEEL_ERR_MEMORY,
+                     "%s: solving %" PRId64 " by %" PRId64 " takes about %.0f GiB, but %s has %.0f",
+                     path, a->rows, a->cols, needed / (1 << 30), properties.id,
+                     (double)properties.memory_bytes / (1 << 30));
+}
+
 /* `path` is NULL for ones. */
 static keel_status read_rhs(const char *path, const char *a_path, int64_t rows, double **b)
 {
@@ -109,12 +123,16 @@ keel_status command_solve(int argc, char **argv)
     keel_sparse *a = NULL;
     keel_vector *b = NULL, *x = NULL;
     KEEL_TRY(keel_mtx_read(files[0], &t));
-    KEEL_TRY(read_rhs(files[1], files[0], t.rows, &b_values));
     double read_seconds = keel_clock() - started;
 
     const double typical_products = 2000, bytes_per_entry = 12;
-    KEEL_TRY(keel_stream_create(
-        choose_device(choice, typical_products * bytes_per_entry * (double)t.count), &stream));
+    keel_device chosen =
+        choose_device(choice, typical_products * bytes_per_entry * (double)t.count);
+    KEEL_TRY(check_room(files[0], &t, chosen));
+    started = keel_clock();
+    KEEL_TRY(read_rhs(files[1], files[0], t.rows, &b_values));
+    read_seconds += keel_clock() - started;
+    KEEL_TRY(keel_stream_create(chosen, &stream));
     KEEL_TRY(keel_sparse_from_triplets(stream, &t, &a));
     KEEL_TRY(keel_vector_create(stream, t.rows, b_values, &b));
     KEEL_TRY(keel_vector_create(stream, t.cols, NULL, &x));

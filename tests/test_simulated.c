@@ -3,6 +3,9 @@
 #include "memory/staging.h"
 #include "sim/sim.h"
 
+#include <glob.h>
+#include <sched.h>
+
 #define MIB (INT64_C(1) << 20)
 
 const char *simulation_fault(void)
@@ -242,6 +245,31 @@ TEST(a_full_device_is_reported_with_its_numbers)
             keel_alloc(stream, 100 * MIB, &block));
     REFUSED(KEEL_ERR_UNAVAILABLE, "cannot be growable",
             keel_pool_configure(1, KEEL_DEVICE_MEMORY, &(keel_pool_options){KEEL_POOL_GROWABLE}));
+}
+
+static int threads_running(void)
+{
+    glob_t tasks;
+    CHECK(glob("/proc/self/task/*", 0, NULL, &tasks) == 0);
+    int count = (int)tasks.gl_pathc;
+    globfree(&tasks);
+    return count;
+}
+
+TEST(copy_threads_start_on_demand_within_the_affinity_mask)
+{
+    cpu_set_t all, one;
+    CHECK(sched_getaffinity(0, sizeof all, &all) == 0);
+    if (CPU_COUNT(&all) < 2) SKIP("it needs two processors");
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    stream = stream_on(0);
+    int before = threads_running();
+    CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
+    check_bytes(stream, device_copy(stream, zeroed(16 * MIB, 1), 16 * MIB), 16 * MIB, 0);
+    CHECK(threads_running() == before && sched_setaffinity(0, sizeof all, &all) == 0);
+    device_copy(stream, zeroed(16 * MIB, 1), 16 * MIB);
+    CHECK(threads_running() > before);
 }
 
 /* A bit of everything. Whatever fails, it gives back all that it got. */

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
-from programs import data, run, run_json
+from programs import data, info, run, run_json
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 CLEAN = BANNER + "3 2 4\n1 1 1.5\n2 2 -250\n3 1 1\n3 2 2\n"
@@ -113,6 +113,13 @@ def test_bad_files_are_named_with_line_and_cause(content, message, tmp_path):
     done = run("keel", "solve", path, "-o", old, "--json", status=1)
     assert f"{path}{message}" in done.stderr
     assert done.stdout == "" and old.read_text() == "old"
+
+
+def test_a_size_that_cannot_fit_is_refused_at_once():
+    if info()["devices"][0]["memory_bytes"] > 300 << 30:
+        pytest.skip("it would fit in this machine")
+    done = run("keel", "solve", "-", input=BANNER + "2000000000 2000000000 1\n1 1 1\n", status=1)
+    assert "takes about 313 GiB" in done.stderr
 
 
 def test_right_hand_side_of_another_size_is_refused(tmp_path):

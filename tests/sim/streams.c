@@ -32,6 +32,7 @@ struct CUstream_st {
 };
 
 struct CUevent_st {
+    CUevent next;
     int queries; /* work does end in time, for one who keeps asking */
     CUcontext context;
     CUgraph capture;
@@ -51,6 +52,7 @@ static int serials;
 static CUcontext context_of_serial[CLOCKS];
 static vector_clock host, issued;
 static pending *queue;
+static CUevent events; /* so that those left at a shutdown are no leak */
 static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
 static void merge(vector_clock *into, const vector_clock *other)
@@ -201,9 +203,27 @@ CUresult cuStreamGetId(CUstream stream, unsigned long long *id)
     return s->capture ? spoil(s->capture) : CUDA_SUCCESS;
 }
 
-CALL(cuEventCreate, (CUevent * event, unsigned flags), true, *event = calloc(1, sizeof **event);
-     (*event)->context = current_context(); counts.events++)
-CALL(cuEventDestroy, (CUevent event), false, free(event); counts.events--)
+CUresult cuEventCreate(CUevent *event, unsigned flags)
+{
+    ENTER(true);
+    *event = calloc(1, sizeof **event);
+    (*event)->context = current_context();
+    (*event)->next = events;
+    events = *event;
+    counts.events++;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy(CUevent event)
+{
+    ENTER(false);
+    CUevent *link = &events;
+    while (*link != event) link = &(*link)->next;
+    *link = event->next;
+    free(event);
+    counts.events--;
+    return CUDA_SUCCESS;
+}
 
 CUresult cuEventRecord(CUevent event, CUstream stream)
 {
