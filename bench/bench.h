@@ -33,6 +33,9 @@ void offer_peer(result *r, const char *peer, double seconds);
 keel_status time_work(const bench *b, keel_status (*work)(void *context), void *context,
                       double *seconds);
 
+/* The time of the plain copy of this pageable memory to the device. */
+keel_status time_plain_upload(const bench *b, const void *host, int64_t bytes, double *seconds);
+
 /* calloc that ends the program if it fails. */
 void *host_array(int64_t count, size_t size);
 

@@ -1,6 +1,6 @@
 /* The sparse suite's peer: each product as a chain of cuSPARSE's CSR products, with 32-bit indices,
  * stored transposes, preprocessing, and the faster of its two algorithms. */
-#include "jacobian.h"
+#include "block_matrix.h"
 
 #include <cusparse.h>
 #include <keel/device/triangle.h>
@@ -46,54 +46,59 @@ static void add_triplet(keel_triplets *t, int64_t row, int64_t col, double value
 }
 
 /* E, F or both. */
-static keel_triplets cells_of(const jacobian *j, bool e, bool f)
+static keel_triplets cells_of(const block_matrix *m, bool e, bool f)
 {
+    const keel_row_group *g = &m->group;
+    int64_t column[KEEL_MAX_CELLS] = {e ? 0 : -m->e_cols};
+    for (int s = 1; s < m->set_count; s++)
+        column[s] = column[s - 1] + m->sets[s - 1].blocks * m->sets[s - 1].width;
     keel_triplets t =
-        new_triplets(j->rows, e * j->e_cols + f * j->f_cols, j->rows * (e * E_WIDTH + f * F_WIDTH));
-    for (int64_t row = 0; row < j->rows; row++) {
-        int64_t i = row / HEIGHT, r = row % HEIGHT;
-        const double *values = j->values + i * ROW_VALUES;
-        for (int64_t c = 0; e && c < E_WIDTH; c++)
-            add_triplet(&t, row, (int64_t)j->scene.point_of[i] * E_WIDTH + c,
-                        values[r * E_WIDTH + c]);
-        for (int64_t c = 0; f && c < F_WIDTH; c++)
-            add_triplet(&t, row, e * j->e_cols + (int64_t)j->scene.camera_of[i] * F_WIDTH + c,
-                        values[HEIGHT * (int64_t)E_WIDTH + r * F_WIDTH + c]);
-    }
+        new_triplets(m->rows, e * m->e_cols + f * m->f_cols, g->blocks * m->row_values);
+    const double *value = m->values;
+    for (int64_t i = 0; i < g->blocks; i++)
+        for (int k = 0; k < g->cells; k++) {
+            const keel_column_set *set = &m->sets[g->set[k]];
+            int64_t first = column[g->set[k]] + (int64_t)g->block[k][i] * set->width;
+            for (int r = 0; r < g->height; r++)
+                for (int c = 0; c < set->width; c++, value++)
+                    if (set->eliminate ? e : f)
+                        add_triplet(&t, i * g->height + r, first + c, *value);
+        }
     return t;
 }
 
 /* (E^T E + De^2)^-1 */
-static keel_triplets inverse_gram(const jacobian *j)
+static keel_triplets inverse_gram(const block_matrix *m)
 {
-    double(*gram)[E_WIDTH * (E_WIDTH + 1) / 2] = host_array(j->scene.point_count, sizeof *gram);
-    for (int64_t row = 0; row < j->rows; row++) {
-        const double *e = j->values + row / HEIGHT * ROW_VALUES + row % HEIGHT * E_WIDTH;
-        for (int p = 0; p < E_WIDTH; p++)
-            for (int q = 0; q <= p; q++)
-                gram[j->scene.point_of[row / HEIGHT]][keel_triangle_size(p) + q] += e[p] * e[q];
+    int n = m->sets[0].width, height = m->group.height;
+    int64_t size = keel_triangle_size(n);
+    double *gram = host_array(m->sets[0].blocks * size, sizeof *gram);
+    for (int64_t row = 0; row < m->rows; row++) {
+        const double *e = m->values + row / height * m->row_values + row % height * n;
+        double *block = gram + m->group.block[0][row / height] * size;
+        for (int p = 0; p < n; p++)
+            for (int q = 0; q <= p; q++) block[keel_triangle_size(p) + q] += e[p] * e[q];
     }
-    keel_triplets t = new_triplets(j->e_cols, j->e_cols, j->e_cols * E_WIDTH);
-    for (int64_t first = 0; first < j->e_cols; first += E_WIDTH) {
-        double *block = gram[first / E_WIDTH];
-        for (int p = 0; p < E_WIDTH; p++)
-            block[keel_triangle_size(p) + p] += pow(j->d[first + p], 2);
-        keel_triangle_invert_factor(block, E_WIDTH);
-        for (int p = 0; p < E_WIDTH; p++) {
-            double unit[E_WIDTH] = {0};
+    keel_triplets t = new_triplets(m->e_cols, m->e_cols, m->e_cols * n);
+    for (int64_t first = 0; first < m->e_cols; first += n) {
+        double *block = gram + first / n * size;
+        for (int p = 0; p < n; p++) block[keel_triangle_size(p) + p] += pow(m->d[first + p], 2);
+        keel_triangle_invert_factor(block, n);
+        for (int p = 0; p < n; p++) {
+            double unit[KEEL_MAX_WIDTH] = {0};
             unit[p] = 1;
-            keel_triangle_solve(block, E_WIDTH, unit);
-            for (int q = 0; q < E_WIDTH; q++) add_triplet(&t, first + p, first + q, unit[q]);
+            keel_triangle_solve(block, n, unit);
+            for (int q = 0; q < n; q++) add_triplet(&t, first + p, first + q, unit[q]);
         }
     }
     free(gram);
     return t;
 }
 
-static keel_triplets f_damping(const jacobian *j)
+static keel_triplets f_damping(const block_matrix *m)
 {
-    keel_triplets t = new_triplets(j->f_cols, j->f_cols, j->f_cols);
-    for (int64_t i = 0; i < j->f_cols; i++) add_triplet(&t, i, i, pow(j->d[j->e_cols + i], 2));
+    keel_triplets t = new_triplets(m->f_cols, m->f_cols, m->f_cols);
+    for (int64_t i = 0; i < m->f_cols; i++) add_triplet(&t, i, i, pow(m->d[m->e_cols + i], 2));
     return t;
 }
 
@@ -143,20 +148,24 @@ done:
     return status;
 }
 
-static keel_status build(chain *c, const jacobian *j, product op, double *x, double *y)
+static keel_status build(chain *c, const block_matrix *m, product op, double *x, double *y)
 {
-    if (op == AX) return add_link(c, cells_of(j, true, true), 1, x, 0, y);
-    if (op == ATY) return add_link(c, transposed(cells_of(j, true, true)), 1, x, 0, y);
+    if (op == AX) return add_link(c, cells_of(m, true, true), 1, x, 0, y);
+    if (op == ATY) return add_link(c, transposed(cells_of(m, true, true)), 1, x, 0, y);
     void *t, *u, *v;
-    KEEL_PASS(device_array(c, j->rows, sizeof *x, NULL, &t));
-    KEEL_PASS(device_array(c, j->e_cols, sizeof *x, NULL, &u));
-    KEEL_PASS(device_array(c, j->e_cols, sizeof *x, NULL, &v));
-    KEEL_PASS(add_link(c, cells_of(j, false, true), 1, x, 0, t));
-    KEEL_PASS(add_link(c, transposed(cells_of(j, true, false)), 1, t, 0, u));
-    KEEL_PASS(add_link(c, inverse_gram(j), 1, u, 0, v));
-    KEEL_PASS(add_link(c, cells_of(j, true, false), -1, v, 1, t));
-    KEEL_PASS(add_link(c, transposed(cells_of(j, false, true)), 1, t, 0, y));
-    return add_link(c, f_damping(j), 1, x, 1, y);
+    KEEL_PASS(device_array(c, m->rows, sizeof *x, NULL, &t));
+    if (op == ATAX) {
+        KEEL_PASS(add_link(c, cells_of(m, true, true), 1, x, 0, t));
+        return add_link(c, transposed(cells_of(m, true, true)), 1, t, 0, y);
+    }
+    KEEL_PASS(device_array(c, m->e_cols, sizeof *x, NULL, &u));
+    KEEL_PASS(device_array(c, m->e_cols, sizeof *x, NULL, &v));
+    KEEL_PASS(add_link(c, cells_of(m, false, true), 1, x, 0, t));
+    KEEL_PASS(add_link(c, transposed(cells_of(m, true, false)), 1, t, 0, u));
+    KEEL_PASS(add_link(c, inverse_gram(m), 1, u, 0, v));
+    KEEL_PASS(add_link(c, cells_of(m, true, false), -1, v, 1, t));
+    KEEL_PASS(add_link(c, transposed(cells_of(m, false, true)), 1, t, 0, y));
+    return add_link(c, f_damping(m), 1, x, 1, y);
 }
 
 #define SPMV_ARGUMENTS(c, l)                                                                       \
@@ -184,8 +193,8 @@ static keel_status run(void *context)
     return KEEL_OK;
 }
 
-keel_status cusparse_product(const bench *b, const jacobian *j, product op, double *x, double *y,
-                             result *r)
+keel_status cusparse_product(const bench *b, const block_matrix *m, product op, double *x,
+                             double *y, result *r)
 {
     static const cusparseSpMVAlg_t algorithms[] = {CUSPARSE_SPMV_CSR_ALG1, CUSPARSE_SPMV_CSR_ALG2};
     keel_status status;
@@ -193,7 +202,7 @@ keel_status cusparse_product(const bench *b, const jacobian *j, product op, doub
 
     KEEL_PASS(CUSPARSE(cusparseCreate(&c.handle)));
     KEEL_TRY(CUSPARSE(cusparseSetStream(c.handle, keel_stream_native(b->stream))));
-    KEEL_TRY(build(&c, j, op, x, y));
+    KEEL_TRY(build(&c, m, op, x, y));
     for (int i = 0; i < LENGTH(algorithms); i++) {
         double seconds;
         c.algorithm = algorithms[i];

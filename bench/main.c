@@ -13,7 +13,7 @@ static const char usage[] =
     "  runtime    a launch beside the driver's, and loading a cached kernel\n"
     "  alloc      the pool, beside cudaMalloc, cudaMallocAsync and CUB\n"
     "  transfer   pageable copies, beside the plain copy\n"
-    "  sparse     products of bundle-adjustment Jacobians, beside cuSPARSE\n"
+    "  sparse     products and updates of block matrices, beside cuSPARSE\n"
     "\n"
     "  --device D    cpu, cuda:N or auto (the default: a GPU if there is one)\n"
     "  --largest N   leave out cases of a greater size\n"

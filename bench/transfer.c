@@ -41,6 +41,15 @@ static keel_status plainly(void *context)
     return KEEL_OK;
 }
 
+keel_status time_plain_upload(const bench *b, const void *host, int64_t bytes, double *seconds)
+{
+    transfer t = {b->stream, NULL, (void *)host, bytes, true};
+    KEEL_PASS(keel_alloc(b->stream, bytes, &t.device));
+    keel_status status = time_work(b, plainly, &t, seconds);
+    keel_free(b->stream, t.device);
+    return status;
+}
+
 static keel_status time_size(const bench *b, int64_t bytes)
 {
     keel_status status;

@@ -30,12 +30,47 @@ static void check_products(keel_stream *stream, keel_sparse *a, dense reference,
     }
 }
 
+static void check_normal_product_and_norms(keel_stream *stream, keel_sparse *a, dense reference,
+                                           uint64_t *random)
+{
+    int64_t n = reference.cols;
+    double *x = random_values(random, n), *d = random_values(random, n),
+           *squares = zeroed(n, sizeof *squares);
+    double *expected = dense_multiply(dense_transpose(reference), dense_multiply(reference, x));
+    keel_vector *y = vector_of(stream, n, d);
+    OK(keel_sparse_normal_multiply(a, NULL, vector_of(stream, n, x), y));
+    CLOSE(values_of(y), expected, n, 1e-13);
+    OK(keel_sparse_normal_multiply(a, vector_of(stream, n, d), vector_of(stream, n, x), y));
+    for (int64_t j = 0; j < n; j++) expected[j] += d[j] * d[j] * x[j];
+    CLOSE(values_of(y), expected, n, 1e-13);
+
+    OK(keel_sparse_squared_norms(a, y));
+    for (int64_t k = 0; k < reference.rows * n; k++)
+        squares[k % n] += reference.at[k] * reference.at[k];
+    CLOSE(values_of(y), squares, n, 1e-13);
+}
+
+/* Scales by powers of two, which f32 storage keeps exact. */
+static void check_all_operations(keel_stream *stream, keel_sparse *a, dense reference,
+                                 uint64_t *random)
+{
+    check_products(stream, a, reference, random);
+    double *scale = zeroed(reference.cols, sizeof *scale);
+    for (int64_t j = 0; j < reference.cols; j++)
+        scale[j] = ldexp(-1, (int)random_below(random, 5) - 2);
+    for (int64_t k = 0; k < reference.rows * reference.cols; k++)
+        reference.at[k] *= scale[k % reference.cols];
+    OK(keel_sparse_scale_columns(a, vector_of(stream, reference.cols, scale)));
+    check_products(stream, a, reference, random);
+    check_normal_product_and_norms(stream, a, reference, random);
+}
+
 DEVICE_TEST(block_products_match_dense_arithmetic)
 {
     uint64_t random = 1;
     for (int i = 0; i < matrices_to_draw(stream); i++) {
         block_matrix *m = draw(stream, i, &random);
-        check_products(stream, m->a, m->reference, &random);
+        check_all_operations(stream, m->a, m->reference, &random);
     }
 }
 
@@ -108,6 +143,38 @@ DEVICE_TEST(schur_refuses_singular_blocks_and_stale_values)
     REFUSED(KEEL_ERR_ARG, "keel_schur_update", keel_schur_multiply(s, x, y));
 }
 
+DEVICE_TEST(values_come_back_from_the_host_and_from_the_device)
+{
+    /* Enough for two batches, in no order, with one camera for all. */
+    const int64_t count = 200000, values = 24 * count;
+    uint64_t random = 6;
+    int32_t *cameras = zeroed(count, sizeof *cameras), *points = zeroed(count, sizeof *points);
+    for (int64_t i = 0; i < count; i++) points[i] = (int32_t)random_below(&random, 40000);
+    const keel_column_set sets[] = {{1, 9}, {40000, 3, .eliminate = true}};
+    const keel_row_group group = {count, 2, 2, {0, 1}, {cameras, points}};
+    keel_sparse *a;
+    OK(keel_sparse_from_blocks(stream, &(keel_blocks){2, 1, sets, &group}, &a));
+    defer(release_sparse, a);
+    double *given = NULL, *back = random_values(&random, values), squares[9] = {0};
+    OK(keel_sparse_get_group(a, 0, back));
+    CLOSE(back, zeroed(values, sizeof *back), values, 0);
+    for (int on_device = 0; on_device < 2; on_device++) {
+        given = random_values(&random, values);
+        OK(on_device
+               ? keel_sparse_set_group_from_device(a, 0, device_copy(stream, given, 8 * values))
+               : keel_sparse_set_group(a, 0, given));
+        OK(keel_sparse_get_group(a, 0, back));
+        CLOSE(back, given, values, 0);
+    }
+    REFUSED(KEEL_ERR_ARG, "no row group 1", keel_sparse_get_group(a, 1, back));
+
+    keel_vector *norms = vector_of(stream, keel_sparse_cols(a), NULL);
+    OK(keel_sparse_squared_norms(a, norms));
+    for (int64_t k = 0; k < values; k++)
+        if (k % 24 < 18) squares[k % 24 % 9] += given[k] * given[k];
+    CLOSE(values_of(norms), squares, 9, 1e-12);
+}
+
 DEVICE_TEST(invalid_block_structures_are_refused_by_name)
 {
     keel_column_set sets[] = {{2, 9}, {3, 3, .eliminate = true}};
@@ -155,7 +222,7 @@ DEVICE_TEST(triplets_may_come_in_any_order_and_repeat)
         keel_sparse *a;
         OK(keel_sparse_from_triplets(stream, &t, &a));
         defer(release_sparse, a);
-        check_products(stream, a, reference, &random);
+        check_all_operations(stream, a, reference, &random);
     }
 }
 

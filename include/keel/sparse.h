@@ -60,11 +60,29 @@ KEEL_API int64_t keel_sparse_cols(const keel_sparse *a);
  *  cell, each cell row-major. */
 KEEL_API keel_status keel_sparse_set_group(keel_sparse *a, int group, const double *values);
 
+/** The same from the device's memory, in the stream's order. */
+KEEL_API keel_status keel_sparse_set_group_from_device(keel_sparse *a, int group,
+                                                       const double *values);
+
+/** Read them back to the host, in the same layout. Waits. */
+KEEL_API keel_status keel_sparse_get_group(const keel_sparse *a, int group, double *values);
+
+/** A = A diag(scale). */
+KEEL_API keel_status keel_sparse_scale_columns(keel_sparse *a, const keel_vector *scale);
+
+/** The squared norm of each column. */
+KEEL_API keel_status keel_sparse_squared_norms(keel_sparse *a, keel_vector *norms);
+
 typedef enum keel_transpose { KEEL_PLAIN = 0, KEEL_TRANSPOSED } keel_transpose;
 
 /** y = alpha op(A) x + beta y. With beta = 0, y may hold anything. x and y must differ. */
 KEEL_API keel_status keel_sparse_multiply(keel_sparse *a, keel_transpose op, double alpha,
                                           const keel_vector *x, double beta, keel_vector *y);
+
+/** y = (A^T A + D^2) x, in one pass over a block matrix. y must differ from x and d.
+ *  @param d  the diagonal of D, or NULL for D = 0 */
+KEEL_API keel_status keel_sparse_normal_multiply(keel_sparse *a, const keel_vector *d,
+                                                 const keel_vector *x, keel_vector *y);
 
 /** The Schur complement of A^T A + D^2, for a block matrix A = [E F] and a diagonal D:
  *

@@ -1,4 +1,4 @@
-/* Block matrices: from the caller's description to sizes and shapes, and their values. */
+/* Block matrices: from the caller's description to sizes and shapes. */
 #include "sparse/kernels/diagonal.h"
 #include "sparse/matrix.h"
 #include "sparse/order.h"
@@ -101,15 +101,6 @@ keel_status keel__blocks_prepare(const keel_sparse *a)
     return KEEL_OK;
 }
 
-/* `values` is on the device, or NULL for zeros. */
-static keel_status store(keel_sparse *a, const keel__group *group, const double *values)
-{
-    a->revision++;
-    return KEEL__RUN(&(keel__job){.stream = a->arrays.stream}, tile_store, &group->shape,
-                     group->tiles.count * KEEL__TILE,
-                     &(keel__tile_store_args){group->tiles, values});
-}
-
 keel_status keel_sparse_from_blocks(keel_stream *stream, const keel_blocks *blocks,
                                     keel_sparse **out)
 {
@@ -121,30 +112,12 @@ keel_status keel_sparse_from_blocks(keel_stream *stream, const keel_blocks *bloc
     KEEL_TRY(keel__blocks_describe(stream, blocks, &a));
     KEEL_TRY(keel__blocks_prepare(a));
     KEEL_TRY(keel__blocks_plan(a, blocks->groups));
-    for (int g = 0; g < a->group_count; g++) KEEL_TRY(store(a, &a->groups[g], NULL));
+    for (const keel__group *g = a->groups; g < a->groups + a->group_count; g++)
+        KEEL_TRY(keel_fill(stream, g->tiles.values, 0,
+                           g->tiles.count * KEEL__TILE * keel__slot_bytes(&g->shape)));
     *out = a;
     a = NULL;
 done:
     keel_sparse_destroy(a);
-    return status;
-}
-
-keel_status keel_sparse_set_group(keel_sparse *a, int group, const double *values)
-{
-    KEEL__NOT_NULL(a);
-    KEEL__REQUIRE(group >= 0 && group < a->group_count, "there is no row group %d among the %d",
-                  group, a->group_count);
-    const keel__group *g = &a->groups[group];
-    if (g->blocks == 0) return KEEL_OK;
-    KEEL__NOT_NULL(values);
-
-    keel_status status;
-    keel__arrays temporary = {.stream = a->arrays.stream};
-    double *uploaded;
-    KEEL_TRY(KEEL__NEW_FROM(&temporary, uploaded,
-                            g->blocks * keel__cell_start(&g->shape, g->shape.cells), values));
-    KEEL_TRY(store(a, g, uploaded));
-done:
-    keel__arrays_release(&temporary);
     return status;
 }

@@ -99,6 +99,27 @@ keel_status keel__crs_multiply_by(const keel__job *job, keel__crs_multiply_args 
     return KEEL__RUN(job, crs_multiply, &shape, args.crs.rows * shape.width[0], &args);
 }
 
+static keel_status run_on_columns(const keel_sparse *a, const keel__kernel *kernel,
+                                  keel_transpose op, double *of_column)
+{
+    keel__shape shape = team_for(a->arrays.stream, &a->crs[op]);
+    keel__crs_columns_args args = {a->crs[op], op == KEEL_TRANSPOSED, of_column};
+    return keel__run(&(keel__job){a->arrays.stream},
+                     (keel__launch){kernel, &shape, .range.count = args.crs.rows * shape.width[0],
+                                    .args = &args});
+}
+
+keel_status keel__crs_scale_columns(const keel_sparse *a, double *scale)
+{
+    KEEL_PASS(run_on_columns(a, &keel__crs_scale, KEEL_PLAIN, scale));
+    return run_on_columns(a, &keel__crs_scale, KEEL_TRANSPOSED, scale);
+}
+
+keel_status keel__crs_squared_norms(const keel_sparse *a, double *norms)
+{
+    return run_on_columns(a, &keel__crs_squares, KEEL_TRANSPOSED, norms);
+}
+
 keel_status keel__crs_invert_diagonal(const keel__job *job, const keel_sparse *a, double *inverse,
                                       bool *possible)
 {

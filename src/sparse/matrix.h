@@ -45,6 +45,8 @@ struct keel_sparse {
 /* crs.c */
 keel_status keel__crs_multiply_by(const keel__job *job, keel__crs_multiply_args args);
 keel_status keel__crs_prepare(const keel_sparse *a);
+keel_status keel__crs_scale_columns(const keel_sparse *a, double *scale);
+keel_status keel__crs_squared_norms(const keel_sparse *a, double *norms);
 
 /* Whether a scalar matrix is symmetric with a positive diagonal; if so, that diagonal's inverse.
  * Waits. */
@@ -69,7 +71,8 @@ keel_status keel__reduce(const keel__job *job, double *values, int64_t count);
 keel_status keel__sparse_multiply(const keel__job *job, const keel_sparse *a, keel_transpose op,
                                   double alpha, const double *x, double beta, double *y);
 
-/* For a block matrix: product = A^T y, and the squared column norms, in one pass. */
+/* For a block matrix: product = A^T y, and the squared column norms, in one pass.
+ * `y` and `product` may both be NULL. */
 keel_status keel__blocks_gradient(const keel__job *job, const keel_sparse *a, const double *y,
                                   double *product, keel__column_sums squares);
 

@@ -81,9 +81,8 @@ static keel_status place(planner *p, keel__group *group, keel__plan_args *args)
     if (args->e_cell >= 0) KEEL_PASS(pack(p, args, tiles));
 
     int64_t slots = tiles->count * KEEL__TILE;
-    KEEL_PASS(keel__arrays_add(&p->a->arrays, slots * keel__cell_start(&group->shape, args->cells),
-                               group->shape.f32 ? sizeof(float) : sizeof(double), NULL, KEEL__UNSET,
-                               &tiles->values));
+    KEEL_PASS(keel__arrays_add(&p->a->arrays, slots, (size_t)keel__slot_bytes(&group->shape), NULL,
+                               KEEL__UNSET, &tiles->values));
     KEEL_PASS(KEEL__NEW_FILLED(&p->a->arrays, tiles->blocks, slots * args->cells, 0xff));
     KEEL_PASS(KEEL__NEW_FILLED(&p->a->arrays, tiles->rows, slots, 0xff));
     args->tiles = *tiles;

@@ -71,6 +71,15 @@ KEEL_INLINE void keel__lanes_add(double *to, const keel__indices *index, const k
 {
     double *exchange = keel__warp_exchange();
     int lane = keel__lane(0);
+    /* A block that all rows share would take 32 additions in a queue. Padding holds zeros. */
+    int32_t shared = __shfl_sync(KEEL__ALL_LANES, index->at[0], 0);
+    if (__all_sync(KEEL__ALL_LANES, index->at[0] == shared || index->at[0] < 0)) {
+        KEEL__UNROLLED (j, n) {
+            double sum = keel__team_sum(values[j].at[0], KEEL__TILE);
+            if (lane == 0 && shared >= 0) keel__atomic_add(to + (int64_t)shared * n + j, sum);
+        }
+        return;
+    }
     KEEL_UNROLL
     for (int first = 0; first < n; first += KEEL__MAX_WIDTH) {
         int count = min(n - first, KEEL__MAX_WIDTH), pitch = count | 1;

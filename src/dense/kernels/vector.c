@@ -6,7 +6,7 @@ KEEL_INLINE void combine(const keel__combine_args *a, const keel__shape *shape, 
                          keel__part *part)
 {
     double term = a->x ? a->alpha * a->x[i] : 0;
-    if (a->weight) term *= a->weight[i];
+    if (a->weight) term *= a->weight[i] * (a->weight_twice ? a->weight[i] : 1);
     a->y[i] = term + keel__scaled(a->beta, &a->y[i]);
 }
 KEEL__KERNEL(combine, KEEL__LIGHT)

@@ -10,6 +10,7 @@ typedef struct keel__combine_args {
     const double *x;
     double beta;
     double *y;
+    bool weight_twice;
 } keel__combine_args;
 KEEL__DECLARE_KERNEL(combine, keel__combine_args);
 

@@ -76,3 +76,26 @@ KEEL_INLINE void crs_multiply(const keel__crs_multiply_args *a, const keel__shap
     if (i % team == 0) a->y[row] = a->alpha * sum + keel__scaled(a->beta, &a->y[row]);
 }
 KEEL__KERNEL(crs_multiply, 2048)
+
+KEEL_INLINE void crs_scale(const keel__crs_columns_args *a, const keel__shape *shape, int64_t i,
+                           keel__part *part)
+{
+    int team = keel__team_size(shape->width[0]);
+    int64_t row = i / team;
+    for (int64_t k = a->crs.start[row] + i % team; k < a->crs.start[row + 1]; k += team)
+        a->crs.value[k] *= a->of_column[a->transposed ? row : a->crs.col[k]];
+}
+KEEL__KERNEL(crs_scale, 2048)
+
+KEEL_INLINE void crs_squares(const keel__crs_columns_args *a, const keel__shape *shape, int64_t i,
+                             keel__part *part)
+{
+    int team = keel__team_size(shape->width[0]);
+    int64_t row = i / team;
+    double sum = 0;
+    for (int64_t k = a->crs.start[row] + i % team; k < a->crs.start[row + 1]; k += team)
+        sum += a->crs.value[k] * a->crs.value[k];
+    sum = keel__team_sum(sum, team);
+    if (i % team == 0) a->of_column[row] = sum;
+}
+KEEL__KERNEL(crs_squares, 2048)

@@ -31,6 +31,15 @@ typedef struct keel__crs_jacobi_args {
 } keel__crs_jacobi_args;
 KEEL__DECLARE_KERNEL(crs_jacobi, keel__crs_jacobi_args);
 
+/* On a matrix, or on its transpose if `transposed`. */
+typedef struct keel__crs_columns_args {
+    keel__crs crs;
+    bool transposed;
+    double *of_column;
+} keel__crs_columns_args;
+KEEL__DECLARE_KERNEL(crs_scale, keel__crs_columns_args);
+KEEL__DECLARE_KERNEL(crs_squares, keel__crs_columns_args); /* on the transpose alone */
+
 /* y = alpha A x + beta y. A team of shape->width[0] items shares each row. */
 typedef struct keel__crs_multiply_args {
     keel__crs crs;

@@ -87,15 +87,50 @@ KEEL_INLINE void triangle_transpose(const keel__lanes *t, int n, const keel__lan
     }
 }
 
-KEEL_INLINE void tile_store(const keel__tile_store_args *a, const keel__shape *shape, int64_t slot,
+/* The slot's row block among the caller's values, or NULL. */
+KEEL_INLINE double *callers_values(const keel__tile_values_args *a, const keel__shape *shape,
+                                   int64_t slot)
+{
+    int64_t row = a->tiles.rows[slot] - a->first;
+    return row >= 0 && row < a->count ? a->values + row * keel__cell_start(shape, shape->cells)
+                                      : NULL;
+}
+
+KEEL_INLINE void tile_store(const keel__tile_values_args *a, const keel__shape *shape, int64_t slot,
                             keel__part *part)
 {
-    int64_t row = a->tiles.rows[slot];
-    bool given = a->values && row >= 0;
-    keel__slot_store(&a->tiles, shape, slot,
-                     given ? a->values + row * keel__cell_start(shape, shape->cells) : NULL);
+    const double *values = callers_values(a, shape, slot);
+    if (values) keel__slot_store(&a->tiles, shape, slot, values);
 }
 KEEL__KERNEL(tile_store, KEEL__MEDIUM)
+
+KEEL_INLINE void tile_fetch(const keel__tile_values_args *a, const keel__shape *shape, int64_t slot,
+                            keel__part *part)
+{
+    double *values = callers_values(a, shape, slot);
+    if (values) keel__slot_load(&a->tiles, shape, slot, values);
+}
+KEEL__KERNEL(tile_fetch, KEEL__MEDIUM)
+
+KEEL_INLINE void scale_cell(const keel__tile_values_args *a, const keel__shape *shape, int64_t slot,
+                            int k, double *values)
+{
+    int64_t block = a->tiles.blocks[keel__slot_item(slot, k, shape->cells)];
+    const double *scale = a->values + a->tiles.place[k].column + block * shape->width[k];
+    KEEL__UNROLLED (j, shape->height * shape->width[k])
+        values[keel__cell_start(shape, k) + j] *= scale[j % shape->width[k]];
+}
+
+KEEL_INLINE void tile_scale(const keel__tile_values_args *a, const keel__shape *shape, int64_t slot,
+                            keel__part *part)
+{
+    double values[KEEL__MAX_ROW_VALUES];
+    if (a->tiles.rows[slot] < 0) return;
+    keel__slot_load(&a->tiles, shape, slot, values);
+    KEEL__EACH_CELL(k, shape, scale_cell(a, shape, slot, k, values));
+    keel__slot_store(&a->tiles, shape, slot, values);
+}
+KEEL__KERNEL(tile_scale, KEEL__MEDIUM)
 
 /* y += cell k times its block of x */
 KEEL_INLINE void gather_multiply(const tile *rows, const keel__shape *shape, int k, const double *x,
@@ -141,8 +176,10 @@ KEEL_INLINE void transpose_cell(const keel__tile_transpose_args *a, const keel__
                                 const keel__lanes *y)
 {
     keel__lanes x[KEEL__MAX_WIDTH];
-    cell_transpose(c, a->alpha, y, x);
-    add_to_columns(&a->product, &a->tiles, shape, i, part, k, c, x);
+    if (a->product.columns) {
+        cell_transpose(c, a->alpha, y, x);
+        add_to_columns(&a->product, &a->tiles, shape, i, part, k, c, x);
+    }
     if (!a->squares.columns) return;
     KEEL__UNROLLED (j, c.width)
         keel__lanes_dot(&x[j], false, 1, c.height, c.value + j, c.width, c.value + j, c.width);
@@ -155,10 +192,21 @@ KEEL_INLINE void tile_transpose(const keel__tile_transpose_args *a, const keel__
     OPEN_TILE(rows);
     keel__indices row = keel__indices_load(a->tiles.rows + i * KEEL__TILE);
     keel__lanes y[KEEL__MAX_HEIGHT];
-    keel__lanes_gather(y, a->y + a->tiles.first_row, &row, shape->height);
+    if (a->y) keel__lanes_gather(y, a->y + a->tiles.first_row, &row, shape->height);
     KEEL__EACH_CELL(k, shape, transpose_cell(a, shape, i, part, k, cell_of(&rows, shape, k), y));
 }
 KEEL__TILE_KERNEL(tile_transpose)
+
+KEEL_INLINE void tile_normal(const keel__tile_transpose_args *a, const keel__shape *shape,
+                             int64_t i, keel__part *part)
+{
+    OPEN_TILE(rows);
+    keel__lanes y[KEEL__MAX_HEIGHT];
+    keel__lanes_clear(y, shape->height);
+    KEEL__EACH_CELL(k, shape, gather_multiply(&rows, shape, k, a->y + a->tiles.place[k].column, y));
+    KEEL__EACH_CELL(k, shape, transpose_cell(a, shape, i, part, k, cell_of(&rows, shape, k), y));
+}
+KEEL__TILE_KERNEL(tile_normal)
 
 KEEL_INLINE void tile_gram(const keel__tile_schur_args *a, const keel__shape *shape, int64_t i,
                            keel__part *part)

@@ -4,12 +4,16 @@
 
 #include "sparse/kernels/tiles.h"
 
-/* Over slots: takes the values from the caller's order, or sets zeros if there are none. */
-typedef struct keel__tile_store_args {
+/* Over slots. `values` holds `count` row blocks from `first` on, in the caller's layout. */
+typedef struct keel__tile_values_args {
     keel__tiles tiles;
-    const double *values;
-} keel__tile_store_args;
-KEEL__DECLARE_KERNEL(tile_store, keel__tile_store_args);
+    double *values;
+    int64_t first, count;
+} keel__tile_values_args;
+KEEL__DECLARE_KERNEL(tile_store, keel__tile_values_args);
+KEEL__DECLARE_KERNEL(tile_fetch, keel__tile_values_args);
+/* Here `values` is a factor for each column. */
+KEEL__DECLARE_KERNEL(tile_scale, keel__tile_values_args);
 
 /* y = alpha A x + beta y. */
 typedef struct keel__tile_multiply_args {
@@ -27,7 +31,7 @@ typedef struct keel__column_sums {
     keel__sums f;
 } keel__column_sums;
 
-/* product += alpha A^T y; and, if `squares` is set, squares += the squared column norms. */
+/* product += alpha A^T y, and squares += the squared column norms: each if its `columns` is set. */
 typedef struct keel__tile_transpose_args {
     keel__tiles tiles;
     double alpha;
@@ -35,6 +39,8 @@ typedef struct keel__tile_transpose_args {
     keel__column_sums product, squares;
 } keel__tile_transpose_args;
 KEEL__DECLARE_KERNEL(tile_transpose, keel__tile_transpose_args);
+/* The same with A y in place of y. */
+KEEL__DECLARE_KERNEL(tile_normal, keel__tile_transpose_args);
 
 /* Each array is numbered within its side. */
 typedef struct keel__tile_schur_args {

@@ -48,7 +48,13 @@ KEEL_INLINE int64_t keel__slot_item(int64_t slot, int j, int n)
     return ((slot >> 5) * n + j) * KEEL__TILE + (slot & 31);
 }
 
-/* Stores a row block's values, given cell after cell; NULL stores zeros. */
+KEEL_INLINE int64_t keel__slot_bytes(const keel__shape *shape)
+{
+    return keel__cell_start(shape, shape->cells) *
+           (int64_t)(shape->f32 ? sizeof(float) : sizeof(double));
+}
+
+/* A row block's values, cell after cell. */
 KEEL_INLINE void keel__slot_store(const keel__tiles *tiles, const keel__shape *shape, int64_t slot,
                                   const double *values)
 {
@@ -56,12 +62,22 @@ KEEL_INLINE void keel__slot_store(const keel__tiles *tiles, const keel__shape *s
     int64_t first = keel__slot_item(slot, 0, n);
     KEEL_UNROLL
     for (int64_t j = 0; j < n; j++) {
-        double value = values ? values[j] : 0;
         if (shape->f32)
-            ((float *)tiles->values)[first + j * KEEL__TILE] = (float)value;
+            ((float *)tiles->values)[first + j * KEEL__TILE] = (float)values[j];
         else
-            ((double *)tiles->values)[first + j * KEEL__TILE] = value;
+            ((double *)tiles->values)[first + j * KEEL__TILE] = values[j];
     }
+}
+
+KEEL_INLINE void keel__slot_load(const keel__tiles *tiles, const keel__shape *shape, int64_t slot,
+                                 double *values)
+{
+    int n = keel__cell_start(shape, shape->cells);
+    int64_t first = keel__slot_item(slot, 0, n);
+    KEEL_UNROLL
+    for (int64_t j = 0; j < n; j++)
+        values[j] = shape->f32 ? ((const float *)tiles->values)[first + j * KEEL__TILE]
+                               : ((const double *)tiles->values)[first + j * KEEL__TILE];
 }
 
 KEEL_INLINE double *keel__sums_of(const keel__sums *sums, const keel__part *part)
