@@ -13,7 +13,7 @@ static void compile_every_kernel(int architecture)
     int compiled = 0;
     for (const keel__source *s = keel__sources; s->name; s++) {
         if (!strstr(s->name, ".c")) continue;
-        bool tiled = strstr(s->text, "KEEL__TILE_KERNEL"),
+        bool tiled = strstr(s->text, "KEEL__TILE_KERNEL("),
              modelled = strstr(s->text, "KEEL__MODEL");
         for (int i = 0; i < (tiled ? LENGTH(shapes) : 1); i++, compiled++) {
             keel__launch launch = {&(keel__kernel){.file = s->name},

@@ -175,6 +175,49 @@ DEVICE_TEST(values_come_back_from_the_host_and_from_the_device)
     CLOSE(values_of(norms), squares, 9, 1e-12);
 }
 
+/* A^T y, A^T A x and S x for one large random matrix. */
+static void large_products(keel_stream *stream, int64_t camera_count, double *results[3])
+{
+    const int64_t count = 500000, point_count = 90000, cols = 9 * camera_count + 3 * point_count;
+    uint64_t random = 7;
+    int32_t *cameras = zeroed(count, sizeof *cameras), *points = zeroed(count, sizeof *points);
+    for (int64_t i = 0; i < count; i++) {
+        cameras[i] = (int32_t)random_below(&random, camera_count);
+        points[i] = (int32_t)random_below(&random, i % 50 ? point_count : 20);
+    }
+    const keel_column_set sets[] = {{camera_count, 9}, {point_count, 3, .eliminate = true}};
+    const keel_row_group group = {count, 2, 2, {0, 1}, {cameras, points}};
+    keel_sparse *a;
+    OK(keel_sparse_from_blocks(stream, &(keel_blocks){2, 1, sets, &group}, &a));
+    defer(release_sparse, a);
+    double *values = random_values(&random, 24 * count), *d = zeroed(cols, sizeof *d);
+    for (int64_t j = 0; j < cols; j++) d[j] = 1;
+    OK(keel_sparse_set_group(a, 0, values));
+    keel_vector *y = vector_of(stream, cols, NULL), *f = vector_of(stream, 9 * camera_count, NULL);
+    keel_schur *s = schur_of(a);
+    OK(keel_sparse_multiply(a, KEEL_TRANSPOSED, 1, vector_of(stream, 2 * count, values), 0, y));
+    results[0] = values_of(y);
+    OK(keel_sparse_normal_multiply(a, NULL, vector_of(stream, cols, values), y));
+    results[1] = values_of(y);
+    OK(keel_schur_update(s, vector_of(stream, cols, d)));
+    OK(keel_schur_multiply(s, vector_of(stream, 9 * camera_count, values), f));
+    results[2] = values_of(f);
+}
+
+/* Too large for a dense reference. The sums take little shared memory, much, and none. */
+GPU_TEST(large_products_equal_the_cpus)
+{
+    static const int64_t cameras[] = {5, 700, 5000};
+    for (int i = 0; i < LENGTH(cameras); i++) {
+        double *got[3], *expected[3];
+        release_deferred();
+        large_products(stream, cameras[i], got);
+        large_products(stream_on(KEEL_CPU), cameras[i], expected);
+        for (int k = 0; k < 3; k++)
+            CLOSE(got[k], expected[k], 9 * cameras[i] + (k < 2 ? 270000 : 0), 1e-12);
+    }
+}
+
 DEVICE_TEST(invalid_block_structures_are_refused_by_name)
 {
     keel_column_set sets[] = {{2, 9}, {3, 3, .eliminate = true}};

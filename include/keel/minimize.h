@@ -39,15 +39,6 @@ typedef struct keel_problem {
     const keel_residuals *residuals;
 } keel_problem;
 
-/** Joins solves that each hold a share of the residuals, with whole eliminated blocks, and a copy
- *  of the other parameters. */
-typedef struct keel_reducer {
-    /** Replace `values`, in device memory and ordered on `stream`, by their sum over all shares.
-     *  Every share must get the same bits. */
-    keel_status (*sum)(void *context, keel_stream *stream, double *values, int64_t count);
-    void *context;
-} keel_reducer;
-
 /** Cost is half the sum of the squared residuals, evaluated in f64. */
 typedef struct keel_step {
     int index; /**< 0 is the starting point */

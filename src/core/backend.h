@@ -15,8 +15,9 @@ enum { KEEL__MAX_GPUS = 64 };
 typedef struct keel__queue {
     keel_device device;
     void *native;
-    int processors;  /* SMs or threads */
-    void *recording; /* the CPU's open capture */
+    int processors;   /* SMs or threads */
+    int shared_bytes; /* for one block */
+    void *recording;  /* the CPU's open capture */
 } keel__queue;
 
 typedef struct keel__device_table {
@@ -38,7 +39,7 @@ typedef struct keel__queue_table {
     keel_status (*create)(keel__queue *queue);
     void (*destroy)(keel__queue *queue);
     keel_status (*wait)(const keel__queue *queue);
-    /* A number that no other stream ever has. Not during a capture. */
+    /* A number that no other stream with this handle ever has. Not during a capture. */
     keel_status (*identity)(const keel__queue *queue, uint64_t *id);
 
     /* Of a stream that the caller made. Like `identity`, NULL on the CPU. */

@@ -12,8 +12,9 @@ enum {
     KEEL__MAX_WIDTH = 16,
     KEEL__MAX_SUMS = 4,
     KEEL__MAX_ARGS_BYTES = 2048,
-    KEEL__MAX_PARTS = 2048,   /* of a launch that sums */
-    KEEL__BLOCK_THREADS = 128 /* on a GPU */
+    KEEL__MAX_PARTS = 2048,    /* of a launch that sums */
+    KEEL__BLOCK_THREADS = 128, /* on a GPU */
+    KEEL__RESIDENT_THREADS = 512
 };
 
 /* What a kernel is specialised by. A GPU compiles it in; the CPU reads it at run time. */
@@ -24,10 +25,36 @@ typedef struct keel__shape {
     int f32;    /* values are stored as float */
 } keel__shape;
 
+KEEL_INLINE int keel__widest(const keel__shape *shape)
+{
+    const int *w = shape->width;
+    return (int)keel__max(keel__max(w[0], w[1]), keel__max(w[2], w[3]));
+}
+
+/* The doubles of shared memory through which a warp's values change lanes. */
+KEEL_INLINE int keel__exchange_size(const keel__shape *shape)
+{
+    return KEEL__TILE * (keel__widest(shape) | 1);
+}
+
+/* How many copies of a few sums a resident kernel keeps, so that its warps do not collide. */
+KEEL_INLINE int keel__resident_copies(int64_t size)
+{
+    return (int)keel__max(1, keel__min(KEEL__RESIDENT_THREADS / KEEL__TILE, 4096 / (size + 1)));
+}
+
+/* An array that parts add to, in several copies. All are zero between operations. */
+typedef struct keel__sums {
+    double *values;
+    int64_t size;
+    int copies;
+} keel__sums;
+
 /* The part of a launch that an item belongs to: a CPU thread or a GPU thread block. */
 typedef struct keel__part {
     int index;
     double sum[KEEL__MAX_SUMS]; /* what a summing kernel adds to */
+    double *resident;           /* NULL, or its own copy of the sums, in shared memory */
 } keel__part;
 
 /* Where a launch's parts leave their sums, in device memory. `arrived` is 0 between launches. */
@@ -41,6 +68,8 @@ typedef struct keel__range {
     int64_t count;
     const int *skip; /* if it points at a nonzero value, the launch does nothing */
     keel__scratch *scratch;
+    keel__sums
+        only_sums; /* set this if the launch adds to no others: a GPU can then keep them close */
 } keel__range;
 
 typedef struct keel__kernel {
@@ -51,6 +80,7 @@ typedef struct keel__kernel {
     void (*run)(const void *args, const keel__shape *shape, int64_t begin, int64_t end,
                 keel__part *part);
     void (*finish)(const void *args, const double *sum); /* NULL unless the kernel sums */
+    const struct keel__kernel *resident; /* NULL, or the form for a GPU that keeps the sums close */
 } keel__kernel;
 
 /* Declares the kernel keel__NAME, and ties it to the type of its arguments. */
@@ -66,10 +96,11 @@ typedef struct keel__kernel {
  *
  *     KEEL_INLINE void NAME(const args *a, const keel__shape *shape, int64_t i, keel__part *part)
  *
- * One of three macros then defines the kernel, in the way of the back end at hand:
+ * One of these macros then defines the kernel, in the way of the back end at hand:
  *
  *     KEEL__KERNEL(NAME, grain)
  *     KEEL__SUM_KERNEL(NAME, grain, sums)   NAME_finish(a, sum) runs once, on the totals
- *     KEEL__TILE_KERNEL(NAME)               the body works on all lanes of tile i */
+ *     KEEL__TILE_KERNEL(NAME)               the body works on all lanes of tile i
+ *     KEEL__RESIDENT_KERNEL(NAME)           the same, with a second form for `only_sums` */
 
 #endif

@@ -16,13 +16,45 @@ static unsigned grid_size(const keel__launch *launch)
     return (unsigned)keel__max(1, keel__min(blocks, kernel->finish ? KEEL__MAX_PARTS : INT32_MAX));
 }
 
-static keel_status run(const keel__queue *queue, const keel__launch *launch)
+static int64_t exchange_bytes(const keel__launch *launch, int threads)
 {
+    return (int64_t)sizeof(double) * threads / KEEL__TILE * keel__exchange_size(launch->shape);
+}
+
+/* The shared memory that the kernel's resident form needs; 0 if that would not fit or not pay. Its
+ * threads have 128 registers, and each SM ends by adding all the sums once more. */
+static int64_t resident_bytes(const keel__queue *queue, const keel__launch *launch)
+{
+    const keel__shape *s = launch->shape;
+    int64_t size = launch->range.only_sums.size,
+            rows_each = launch->range.count * KEEL__TILE / queue->processors;
+    int64_t bytes = exchange_bytes(launch, KEEL__RESIDENT_THREADS) +
+                    size * keel__resident_copies(size) * (int64_t)sizeof(double);
+    bool pays = size > 0 && rows_each >= keel__max(2L * KEEL__RESIDENT_THREADS, size / 2) &&
+                s->height * (s->width[0] + s->width[1] + s->width[2] + s->width[3]) <= 32;
+    return launch->kernel->resident && pays && bytes <= queue->shared_bytes ? bytes : 0;
+}
+
+static keel_status run(const keel__queue *queue, const keel__launch *given)
+{
+    keel__launch launch = *given;
+    unsigned blocks = grid_size(given), threads = KEEL__BLOCK_THREADS;
+    int64_t shared = resident_bytes(queue, given);
+    if (shared > 0) {
+        launch.kernel = given->kernel->resident;
+        blocks = (unsigned)queue->processors;
+        threads = KEEL__RESIDENT_THREADS;
+    } else if (given->kernel->tiled) {
+        shared = exchange_bytes(given, KEEL__BLOCK_THREADS);
+    }
     CUfunction function;
-    KEEL_PASS(keel__module_function(queue->device, launch, &function));
-    void *parameters[] = {(void *)&launch->range, (void *)launch->args};
-    KEEL__CU_ON(queue->device, LaunchKernel, function, grid_size(launch), 1, 1, KEEL__BLOCK_THREADS,
-                1, 1, 0, queue->native, parameters, NULL);
+    KEEL_PASS(keel__module_function(queue->device, &launch, &function));
+    if (shared > 48 << 10)
+        KEEL__CU_ON(queue->device, FuncSetAttribute, function,
+                    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, queue->shared_bytes);
+    void *parameters[] = {&launch.range, (void *)launch.args};
+    KEEL__CU_ON(queue->device, LaunchKernel, function, blocks, 1, 1, threads, 1, 1,
+                (unsigned)shared, queue->native, parameters, NULL);
     return KEEL_OK;
 }
 

@@ -26,9 +26,17 @@ static bool is_default(const keel__queue *queue)
     return (uintptr_t)queue->native <= (uintptr_t)CU_STREAM_PER_THREAD;
 }
 
+/* It is never destroyed or captured, so the driver need not be asked about it. */
+static bool is_legacy(const keel__queue *queue)
+{
+    return (uintptr_t)queue->native <= (uintptr_t)CU_STREAM_LEGACY;
+}
+
 static keel_status identity(const keel__queue *queue, uint64_t *id)
 {
     unsigned long long number = 0;
+    *id = 0;
+    if (is_legacy(queue)) return KEEL_OK;
     if (is_default(queue))
         KEEL__CU_ON(queue->device, StreamGetId, queue->native, &number);
     else
@@ -114,7 +122,7 @@ static keel_status capture_end(keel__queue *queue, void **executable)
 static keel_status capture_id(const keel__queue *queue, uint64_t *id)
 {
     *id = 0;
-    if ((uintptr_t)queue->native <= (uintptr_t)CU_STREAM_LEGACY) return KEEL_OK; /* it never can */
+    if (is_legacy(queue)) return KEEL_OK;
     CUstreamCaptureStatus state;
     if (!is_default(queue)) {
         KEEL_PASS(KEEL__CU(StreamIsCapturing, queue->native, &state));

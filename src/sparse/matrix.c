@@ -49,12 +49,15 @@ static keel_status sum_over_rows(const keel__job *job, const keel_sparse *a,
                                  const keel__kernel *kernel, keel__tile_transpose_args args,
                                  double beta)
 {
+    keel__range range = {0};
+    if (!args.product.columns || !args.squares.columns) range.only_sums = a->f_sums;
     KEEL_PASS(start_columns(job, a, args.product, beta));
     KEEL_PASS(start_columns(job, a, args.squares, 0));
     for (const keel__group *group = a->groups; group < a->groups + a->group_count; group++) {
         args.tiles = group->tiles;
-        KEEL_PASS(keel__run(job, (keel__launch){kernel, &group->shape,
-                                                .range.count = group->tiles.count, .args = &args}));
+        range.count = group->tiles.count;
+        KEEL_PASS(
+            keel__run(job, (keel__launch){kernel, &group->shape, .range = range, .args = &args}));
     }
     KEEL_PASS(finish_columns(job, a, args.squares, 0));
     return finish_columns(job, a, args.product, beta);

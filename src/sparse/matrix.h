@@ -72,7 +72,7 @@ keel_status keel__sparse_multiply(const keel__job *job, const keel_sparse *a, ke
                                   double alpha, const double *x, double beta, double *y);
 
 /* For a block matrix: product = A^T y, and the squared column norms, in one pass.
- * `y` and `product` may both be NULL. */
+ * `y` and `product` may both be NULL, and `squares` then uses a->f_sums. */
 keel_status keel__blocks_gradient(const keel__job *job, const keel_sparse *a, const double *y,
                                   double *product, keel__column_sums squares);
 

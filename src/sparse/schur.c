@@ -55,11 +55,13 @@ static keel_status run_on_groups(const keel__job *job, const keel_schur *s,
         if (tiles != ALL_TILES && group->shape.e_cell < 0) continue;
         int64_t count = tiles == SPLIT_TILES ? group->tiles.split_count : group->tiles.count;
         args.tiles = group->tiles;
-        KEEL_PASS(
-            keel__run(job, (keel__launch){.kernel = kernel,
-                                          .shape = &group->shape,
-                                          .range.count = kernel->tiled ? count : count * KEEL__TILE,
-                                          .args = &args}));
+        KEEL_PASS(keel__run(
+            job,
+            (keel__launch){.kernel = kernel,
+                           .shape = &group->shape,
+                           .range.count = kernel->tiled ? count : count * KEEL__TILE,
+                           .range.only_sums = args.f_triangles.values ? (keel__sums){0} : args.f,
+                           .args = &args}));
     }
     return KEEL_OK;
 }

@@ -1,8 +1,6 @@
 /* Sums over F's columns: the one place where rows meet, within a device and across shares. */
 #include "sparse/matrix.h"
 
-#include <keel/minimize.h>
-
 keel_status keel__sums_create(keel__arrays *arrays, int64_t size, keel__sums *sums)
 {
     const keel_stream *stream = arrays->stream;

@@ -37,7 +37,8 @@ static keel_status find_group(const keel_sparse *a, int group, const void *value
 /* Row blocks in a batch. Each batch's kernel looks at every slot, so there are few batches. */
 static int64_t batch_size(const keel__group *group)
 {
-    return keel__min(group->blocks, keel__max((32 << 20) / row_bytes(group), group->blocks / 16));
+    int64_t in_32_mib = (32 << 20) / keel__max(row_bytes(group), 1);
+    return keel__min(group->blocks, keel__max(in_32_mib, group->blocks / 16));
 }
 
 keel_status keel_sparse_set_group_from_device(keel_sparse *a, int group, const double *values)

@@ -18,13 +18,13 @@
         *shared_part = part;                                                                       \
     }
 
-#define KEEL__DESCRIBE(name, tiled, grain, finish)                                                 \
-    const keel__kernel keel__##name = {                                                            \
-        __FILE__, "keel__" #name, sizeof(keel__##name##_takes), tiled, grain, name##_run, finish};
+#define KEEL__DESCRIBE(name, ...)                                                                  \
+    const keel__kernel keel__##name = {__FILE__, "keel__" #name, sizeof(keel__##name##_takes),     \
+                                       __VA_ARGS__};
 
 #define KEEL__KERNEL(name, grain)                                                                  \
     KEEL__LOOP(, name##_run, name, *shape)                                                         \
-    KEEL__DESCRIBE(name, false, grain, NULL)
+    KEEL__DESCRIBE(name, false, grain, name##_run)
 
 #define KEEL__SUM_KERNEL(name, grain, sums)                                                        \
     KEEL__LOOP(, name##_run, name, *shape)                                                         \
@@ -32,11 +32,11 @@
     {                                                                                              \
         name##_finish(args, sum);                                                                  \
     }                                                                                              \
-    KEEL__DESCRIBE(name, false, grain, name##_total)
+    KEEL__DESCRIBE(name, false, grain, name##_run, name##_total)
 
 /* Tile kernels are vectorised across lanes, so one loop serves every shape. */
 #ifdef __x86_64__
-#define KEEL__TILE_KERNEL(name)                                                                    \
+#define KEEL__TILE_LOOPS(name)                                                                     \
     KEEL__LOOP(, name##_plain, name, *shape)                                                       \
     KEEL__LOOP(__attribute__((target("avx2,fma"))), name##_avx2, name, *shape)                     \
     static void name##_run(const void *args, const keel__shape *shape, int64_t begin, int64_t end, \
@@ -44,13 +44,19 @@
     {                                                                                              \
         bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");               \
         (avx2 ? name##_avx2 : name##_plain)(args, shape, begin, end, part);                        \
-    }                                                                                              \
-    KEEL__DESCRIBE(name, true, 32, NULL)
+    }
 #else
-#define KEEL__TILE_KERNEL(name)                                                                    \
-    KEEL__LOOP(, name##_run, name, *shape)                                                         \
-    KEEL__DESCRIBE(name, true, 32, NULL)
+#define KEEL__TILE_LOOPS(name) KEEL__LOOP(, name##_run, name, *shape)
 #endif
+
+#define KEEL__TILE_KERNEL(name)                                                                    \
+    KEEL__TILE_LOOPS(name)                                                                         \
+    KEEL__DESCRIBE(name, true, 32, name##_run)
+
+#define KEEL__RESIDENT_KERNEL(name)                                                                \
+    KEEL__TILE_LOOPS(name)                                                                         \
+    static const keel__kernel name##_resident = {__FILE__, "keel__" #name "_resident"};            \
+    KEEL__DESCRIBE(name, true, 32, name##_run, NULL, &name##_resident)
 
 /* A model is a function pointer among the arguments. */
 #define KEEL__MODEL(args) (args)->model

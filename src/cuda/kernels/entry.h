@@ -16,12 +16,13 @@ static constexpr int keel__row_values =
 #define KEEL__TILE_BOUNDS __launch_bounds__(KEEL__BLOCK_THREADS, keel__row_values <= 32 ? 4 : 2)
 #define KEEL__BOUNDS __launch_bounds__(KEEL__BLOCK_THREADS)
 
-#define KEEL__BEGIN(name, bounds)                                                                  \
-    extern "C" __global__ void bounds keel__##name(const keel__range range,                        \
-                                                   const keel__##name##_takes a)                   \
+#define KEEL__BEGIN(name, bounds) KEEL__BEGIN_AS(keel__##name, name, bounds)
+#define KEEL__BEGIN_AS(symbol, name, bounds)                                                       \
+    extern "C" __global__ void bounds symbol(const keel__range range,                              \
+                                             const keel__##name##_takes a)                         \
     {                                                                                              \
         if (range.skip && *range.skip) return;                                                     \
-        keel__part part = {(int)blockIdx.x, {0}};
+        keel__part part = {(int)blockIdx.x, {0}, NULL};
 
 #define KEEL__GRID_LOOP(name)                                                                      \
     for (int64_t i = (int64_t)blockIdx.x * KEEL__BLOCK_THREADS + threadIdx.x; i < range.count;     \
@@ -44,6 +45,63 @@ static constexpr int keel__row_values =
     KEEL__BEGIN(name, KEEL__TILE_BOUNDS)                                                           \
     int64_t i = (int64_t)blockIdx.x * KEEL__BLOCK_WARPS + threadIdx.x / 32;                        \
     if (i < range.count) name(&a, &keel__own_shape, i, &part);                                     \
+    }
+
+KEEL_INLINE void keel__atomic_add(double *to, double value)
+{
+#if __CUDA_ARCH__ >= 600
+    atomicAdd(to, value);
+#else
+    unsigned long long *bits = (unsigned long long *)to, seen = *bits, expected;
+    do {
+        expected = seen;
+        seen = atomicCAS(bits, seen, __double_as_longlong(__longlong_as_double(seen) + value));
+    } while (seen != expected);
+#endif
+}
+
+/* Each warp's exchange, then a resident kernel's sums. */
+extern __shared__ double keel__shared[];
+
+KEEL_INLINE double *keel__resident_sums(void)
+{
+    return keel__shared + KEEL__RESIDENT_THREADS / 32 * keel__exchange_size(&keel__own_shape);
+}
+
+/* Zeroes the block's copies of the sums, and gives the one that this warp adds to. */
+KEEL_INLINE double *keel__resident_open(int size)
+{
+    double *sums = keel__resident_sums();
+    int copies = keel__resident_copies(size);
+    for (int j = threadIdx.x; j < size * copies; j += KEEL__RESIDENT_THREADS) sums[j] = 0;
+    __syncthreads();
+    return sums + threadIdx.x / 32 % copies * size;
+}
+
+KEEL_INLINE void keel__resident_close(const keel__sums *to)
+{
+    int size = (int)to->size, copies = keel__resident_copies(size);
+    __syncthreads();
+    for (int j = threadIdx.x; j < size; j += KEEL__RESIDENT_THREADS) {
+        double sum = 0;
+        for (int c = 0; c < copies; c++) sum += keel__resident_sums()[c * size + j];
+        if (sum != 0) keel__atomic_add(to->values + blockIdx.x % to->copies * to->size + j, sum);
+    }
+}
+
+/* In the second form one block stays on each SM, and adds up in shared memory. That spares the L2
+ * cache nearly all the atomic additions, which it cannot take as fast as the matrix is read. */
+#define KEEL__RESIDENT_KERNEL(name)                                                                \
+    KEEL__TILE_KERNEL(name)                                                                        \
+    KEEL__BEGIN_AS(keel__##name##_resident, name, __launch_bounds__(KEEL__RESIDENT_THREADS, 1))    \
+    part.resident = keel__resident_open((int)range.only_sums.size);                                \
+    __builtin_assume(part.resident != NULL);                                                       \
+    uint32_t share = ((uint32_t)range.count + gridDim.x - 1) / gridDim.x;                          \
+    uint32_t end = min((uint32_t)range.count, (blockIdx.x + 1) * share);                           \
+    for (uint32_t i = blockIdx.x * share + threadIdx.x / 32; i < end;                              \
+         i += KEEL__RESIDENT_THREADS / 32)                                                         \
+        name(&a, &keel__own_shape, i, &part);                                                      \
+    keel__resident_close(&range.only_sums);                                                        \
     }
 
 #ifdef KEEL__MODEL_NAME

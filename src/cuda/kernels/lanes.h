@@ -17,19 +17,6 @@ KEEL_INLINE int keel__lane(int l)
     return threadIdx.x % 32;
 }
 
-KEEL_INLINE void keel__atomic_add(double *to, double value)
-{
-#if __CUDA_ARCH__ >= 600
-    atomicAdd(to, value);
-#else
-    unsigned long long *bits = (unsigned long long *)to, seen = *bits, expected;
-    do {
-        expected = seen;
-        seen = atomicCAS(bits, seen, __double_as_longlong(__longlong_as_double(seen) + value));
-    } while (seen != expected);
-#endif
-}
-
 /* Values are read once, so they stay out of the L1 cache, which the vectors need. */
 #if __CUDA_ARCH__ >= 700
 #define KEEL__STREAMING_LOAD "ld.global.nc.L1::no_allocate"
@@ -62,15 +49,14 @@ KEEL_INLINE const keel__lanes *keel__lanes_load(const void *values, int64_t tile
  * bank conflicts. */
 KEEL_INLINE double *keel__warp_exchange(void)
 {
-    __shared__ double exchange[KEEL__BLOCK_WARPS][KEEL__TILE * (KEEL__MAX_WIDTH + 1)];
-    return exchange[threadIdx.x / 32];
+    return keel__shared + threadIdx.x / 32 * keel__exchange_size(&keel__own_shape);
 }
 
 KEEL_INLINE void keel__lanes_add(double *to, const keel__indices *index, const keel__lanes *values,
                                  int n)
 {
     double *exchange = keel__warp_exchange();
-    int lane = keel__lane(0);
+    const int lane = keel__lane(0), most = keel__widest(&keel__own_shape);
     /* A block that all rows share would take 32 additions in a queue. Padding holds zeros. */
     int32_t shared = __shfl_sync(KEEL__ALL_LANES, index->at[0], 0);
     if (__all_sync(KEEL__ALL_LANES, index->at[0] == shared || index->at[0] < 0)) {
@@ -81,13 +67,13 @@ KEEL_INLINE void keel__lanes_add(double *to, const keel__indices *index, const k
         return;
     }
     KEEL_UNROLL
-    for (int first = 0; first < n; first += KEEL__MAX_WIDTH) {
-        int count = min(n - first, KEEL__MAX_WIDTH), pitch = count | 1;
-        KEEL__UNROLLED (j, KEEL__MAX_WIDTH) {
+    for (int first = 0; first < n; first += most) {
+        int count = min(n - first, most), pitch = count | 1;
+        KEEL__UNROLLED (j, most) {
             if (j < count) exchange[lane * pitch + j] = values[first + j].at[0];
         }
         __syncwarp();
-        KEEL__UNROLLED (k, KEEL__MAX_WIDTH) {
+        KEEL__UNROLLED (k, most) {
             if (k >= count) continue;
             int owner = (k * KEEL__TILE + lane) / count, j = (k * KEEL__TILE + lane) % count;
             int32_t block = __shfl_sync(KEEL__ALL_LANES, index->at[0], owner);

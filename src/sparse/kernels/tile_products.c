@@ -195,7 +195,7 @@ KEEL_INLINE void tile_transpose(const keel__tile_transpose_args *a, const keel__
     if (a->y) keel__lanes_gather(y, a->y + a->tiles.first_row, &row, shape->height);
     KEEL__EACH_CELL(k, shape, transpose_cell(a, shape, i, part, k, cell_of(&rows, shape, k), y));
 }
-KEEL__TILE_KERNEL(tile_transpose)
+KEEL__RESIDENT_KERNEL(tile_transpose)
 
 KEEL_INLINE void tile_normal(const keel__tile_transpose_args *a, const keel__shape *shape,
                              int64_t i, keel__part *part)
@@ -206,7 +206,7 @@ KEEL_INLINE void tile_normal(const keel__tile_transpose_args *a, const keel__sha
     KEEL__EACH_CELL(k, shape, gather_multiply(&rows, shape, k, a->y + a->tiles.place[k].column, y));
     KEEL__EACH_CELL(k, shape, transpose_cell(a, shape, i, part, k, cell_of(&rows, shape, k), y));
 }
-KEEL__TILE_KERNEL(tile_normal)
+KEEL__RESIDENT_KERNEL(tile_normal)
 
 KEEL_INLINE void tile_gram(const keel__tile_schur_args *a, const keel__shape *shape, int64_t i,
                            keel__part *part)
@@ -302,7 +302,7 @@ KEEL_INLINE void tile_schur(const keel__tile_schur_args *a, const keel__shape *s
     }
     transpose_f(a, shape, &rows, y, part);
 }
-KEEL__TILE_KERNEL(tile_schur)
+KEEL__RESIDENT_KERNEL(tile_schur)
 
 /* w = I - E M E^T = I - Q Q^T, with Q = E T^T. */
 KEEL_INLINE void project_out_e(const keel__tile_schur_args *a, const keel__shape *shape,

@@ -25,13 +25,6 @@ typedef struct keel__tiles {
     keel__place place[KEEL__MAX_CELLS];
 } keel__tiles;
 
-/* An array that parts add to, in several copies. All are zero between operations. */
-typedef struct keel__sums {
-    double *values;
-    int64_t size;
-    int copies;
-} keel__sums;
-
 enum { KEEL__MAX_ROW_VALUES = KEEL__MAX_HEIGHT * KEEL__MAX_CELLS * KEEL__MAX_WIDTH };
 
 /* Where cell k starts among a row block's values; for k = shape->cells, their number. */
@@ -82,7 +75,7 @@ KEEL_INLINE void keel__slot_load(const keel__tiles *tiles, const keel__shape *sh
 
 KEEL_INLINE double *keel__sums_of(const keel__sums *sums, const keel__part *part)
 {
-    return sums->values + part->index % sums->copies * sums->size;
+    return part->resident ? part->resident : sums->values + part->index % sums->copies * sums->size;
 }
 
 #endif
