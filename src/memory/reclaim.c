@@ -32,6 +32,19 @@ static bool steal(const keel__caller *caller, int64_t bytes)
     return false;
 }
 
+/* Giving slabs back stalls the stream, and a workload that repeats will ask for them again. So it
+ * waits until the pool would pass both its earlier peak and a margin over the peak of requests. */
+static bool is_too_much(const keel__pool *pool, int64_t reserved)
+{
+    int64_t requested_peak = 0;
+    for (keel__arena *arena = pool->arenas; arena; arena = arena->next) {
+        keel__arena_lock(arena);
+        requested_peak = keel__max(requested_peak, arena->requested_peak);
+        keel__arena_unlock(arena);
+    }
+    return reserved > keel__max(pool->reserved_peak, requested_peak + requested_peak / 20);
+}
+
 /* Gives back what is wholly free, so that growth need not raise the peak. */
 static void make_room(const keel__caller *caller)
 {
@@ -134,7 +147,7 @@ keel_status keel__pool_allocate(keel__caller *caller, int64_t bytes, void **out)
     if (!block && pool->source == KEEL_POOL_SLABS && steal(caller, bytes))
         block = take(arena, bytes, KEEL__ANY_FIT);
     if (!block &&
-        (direct || pool->reserved + keel__growth_for(arena, bytes, false) > pool->reserved_peak))
+        (direct || is_too_much(pool, pool->reserved + keel__growth_for(arena, bytes, false))))
         make_room(caller);
 
     keel_status status = grow_and_take(caller, bytes, false, &block);
