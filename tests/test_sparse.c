@@ -281,6 +281,16 @@ DEVICE_TEST(bad_triplets_and_vectors_are_refused)
     REFUSED(KEEL_ERR_ARG, "same vector", keel_sparse_multiply(a, KEEL_PLAIN, 1, x, 0, x));
 }
 
+DEVICE_TEST(vectors_start_as_zeros_and_take_new_values)
+{
+    uint64_t random = 8;
+    const double *values = random_values(&random, 1000);
+    keel_vector *x = vector_of(stream, 1000, NULL);
+    CLOSE(values_of(x), zeroed(1000, sizeof *values), 1000, 0);
+    OK(keel_vector_upload(x, values));
+    CLOSE(values_of(x), values, 1000, 0);
+}
+
 DEVICE_TEST(sort_is_stable)
 {
     static const int64_t cases[][2] = {{1, 1}, {129, 2}, {5000, INT32_MAX}, {400000, 70000}};

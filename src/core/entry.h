@@ -14,7 +14,7 @@
     KEEL_UNROLL                                                                                    \
     for (int i = 0; i < (n); i++)
 
-/* Items that repay a CPU thread: of a few operations, of a small block's worth, of a long loop. */
-enum { KEEL__LIGHT = 16384, KEEL__MEDIUM = 512, KEEL__HEAVY = 1 };
+/* Items that repay a CPU thread: of a few operations, and of a small block's worth. */
+enum { KEEL__LIGHT = 16384, KEEL__MEDIUM = 512 };
 
 #endif

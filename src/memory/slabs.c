@@ -167,7 +167,6 @@ static keel_status new_span(keel__arena *arena, int64_t least)
         free(span);
         return status;
     }
-    /* The first page stays unused, so that nothing merges with a span that ends there. */
     *span = (keel__span){(int64_t)start, size, 1};
     keel__span_drop(pool, arena->span);
     arena->span = span;
@@ -190,6 +189,7 @@ static keel_status map_more(keel__arena *arena, int64_t growth)
     int64_t at = arena->heap.top.start; /* changes only under the pool's mutex */
     if (!span || at <= span->start || at + growth > span->start + span->size) {
         KEEL_PASS(new_span(arena, growth));
+        /* The first page stays unused, so that nothing merges with a span that ends there. */
         at = arena->span->start + KEEL__PAGE;
     }
     for (int64_t end = at + growth; at < end; at += LARGEST_MAPPING) {
