@@ -10,6 +10,8 @@ typedef struct bench {
     keel_stream *stream;
     keel_device_properties device;
     bool json;
+    bool alone;       /* peers that take long to set up are left out */
+    const char *only; /* NULL, or a pattern for the cases to run */
     int64_t largest;  /* cases of a greater size are left out */
     double bandwidth; /* bytes read and written a second, by a large copy on the device */
 } bench;
@@ -21,8 +23,10 @@ typedef struct result {
     double keel_s;
     const char *peer;
     double peer_s, floor_s;
+    double memory; /* over that of the values and their indices */
 } result;
 
+bool is_wanted(const bench *b, const char *label);
 void report(const bench *b, const result *r);
 
 /* Keeps the faster of the result's peer and this one. */

@@ -1,5 +1,6 @@
 #include "bench.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,10 +14,12 @@ static const char usage[] =
     "  runtime    a launch beside the driver's, and loading a cached kernel\n"
     "  alloc      the pool, beside cudaMalloc, cudaMallocAsync and CUB\n"
     "  transfer   pageable copies, beside the plain copy\n"
-    "  sparse     products and updates of block matrices, beside cuSPARSE\n"
+    "  sparse     plans, updates and products, beside cuSPARSE or Eigen\n"
     "\n"
     "  --device D    cpu, cuda:N or auto (the default: a GPU if there is one)\n"
     "  --largest N   leave out cases of a greater size\n"
+    "  --case GLOB   run only the matrices whose name matches\n"
+    "  --alone       leave out the peers of the sparse suite\n"
     "  --json        print one object a line\n";
 
 static const struct {
@@ -39,6 +42,11 @@ static double or_nan(double seconds)
     return seconds > 0 ? seconds : NAN;
 }
 
+bool is_wanted(const bench *b, const char *label)
+{
+    return !b->only || fnmatch(b->only, label, FNM_EXTMATCH) == 0;
+}
+
 void report(const bench *b, const result *r)
 {
     if (b->json) {
@@ -52,13 +60,15 @@ void report(const bench *b, const result *r)
         json_text("peer", r->peer);
         json_real("peer_s", or_nan(r->peer_s));
         json_real("floor_s", or_nan(r->floor_s));
+        if (r->memory > 0) json_real("memory_ratio", r->memory);
         json_close('}');
     } else {
-        printf("%-8s %-8s %-24s %10" PRId64 " %11.3f us", r->suite, r->op, r->label, r->size,
+        printf("%-8s %-8s %-36s %10" PRId64 " %11.3f us", r->suite, r->op, r->label, r->size,
                1e6 * r->keel_s);
         if (r->peer)
             printf("  %6.2fx %s (%.3f us)", r->peer_s / r->keel_s, r->peer, 1e6 * r->peer_s);
         if (r->floor_s > 0) printf("  %.0f%% of the floor's speed", 100 * r->floor_s / r->keel_s);
+        if (r->memory > 0) printf("  %.2fx the memory of its values and indices", r->memory);
         putchar('\n');
     }
     fflush(stdout);
@@ -137,8 +147,11 @@ int main(int argc, char **argv)
         return finish(command_replay(argc - 1, argv + 1));
     bench b = {.largest = INT64_MAX};
     const char *device = "auto";
-    const option options[] = {
-        {"device", .text = &device}, {"largest", .integer = &b.largest}, {"json", .flag = &b.json}};
+    const option options[] = {{"device", .text = &device},
+                              {"largest", .integer = &b.largest},
+                              {"case", .text = &b.only},
+                              {"alone", .flag = &b.alone},
+                              {"json", .flag = &b.json}};
     char **names =
         parse_arguments(argc, argv, &(command_line){usage, options, LENGTH(options), 0, argc});
     bool wanted[LENGTH(suites)] = {0};

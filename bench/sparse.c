@@ -1,23 +1,25 @@
 /* The sparse suite. A peer's time counts only once its result equals keel's. */
-#include "block_matrix.h"
-#include "random.h"
-#include "scene.h"
+#include "matrices.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct operands {
-    const block_matrix *host;
+    const bench *b;
+    factors *host;
+    keel_sparse_options options;
+    const void *values; /* in the options' precision */
     product op;
     keel_sparse *a;
+    keel_crs_view *view;
     keel_schur *schur;
     keel_vector *d, *x, *y;
 } operands;
 
-static double *random_array(int64_t count, double low, double high, uint64_t seed)
+static int64_t real_size(const operands *o)
 {
-    double *values = host_array(count, sizeof *values);
-    for (int64_t i = 0; i < count; i++) values[i] = random_between(&seed, low, high);
-    return values;
+    return o->options.storage == KEEL_F32 ? 4 : 8;
 }
 
 static keel_status multiply(void *context)
@@ -28,163 +30,167 @@ static keel_status multiply(void *context)
     return keel_sparse_multiply(o->a, o->op == AX ? KEEL_PLAIN : KEEL_TRANSPOSED, 1, o->x, 0, o->y);
 }
 
-#ifdef BENCH_CUDA
-static keel_status time_peer(const bench *b, const operands *o, result *r)
+static keel_status time_peer(const operands *o, result *r)
 {
+    keel_status (*peer)(const bench *, const chain *, keel_vector *, keel_vector *, result *) =
+        NULL;
+#ifdef BENCH_CUDA
+    if (o->b->device.sm_version) peer = cusparse_chain;
+#endif
+#ifdef BENCH_EIGEN
+    if (!o->b->device.sm_version) peer = eigen_chain;
+#endif
+    if (!peer || o->b->alone) return KEEL_OK;
     keel_status status;
-    int64_t size = keel_vector_size(o->y);
-    double *ours = host_array(size, sizeof *ours), *theirs = host_array(size, sizeof *theirs);
-    KEEL_TRY(keel_vector_download(o->y, ours));
-    KEEL_TRY(keel_fill(b->stream, keel_vector_data(o->y), 0, size * (int64_t)sizeof *ours));
-    KEEL_TRY(
-        cusparse_product(b, o->host, o->op, keel_vector_data(o->x), keel_vector_data(o->y), r));
-    KEEL_TRY(keel_vector_download(o->y, theirs));
-    double error = 0, norm = 0;
-    for (int64_t i = 0; i < size; i++) {
-        error += (ours[i] - theirs[i]) * (ours[i] - theirs[i]);
-        norm += theirs[i] * theirs[i];
-    }
-    if (!(sqrt(error) <= 1e-11 * sqrt(norm)))
-        status = KEEL_FAIL(KEEL_ERR_NUMERIC, "%s differs from cuSPARSE's by %g", r->op,
-                           sqrt(error / norm));
+    keel_vector *theirs = NULL;
+    double norm, error;
+    chain c = chain_for(o->host, o->op);
+    KEEL_TRY(keel_vector_create(o->b->stream, o->options.storage, keel_vector_size(o->y), NULL,
+                                &theirs));
+    KEEL_TRY(peer(o->b, &c, o->x, theirs, r));
+    KEEL_TRY(keel_vector_norm(theirs, &norm));
+    KEEL_TRY(keel_vector_combine(1, theirs, -1, o->y, theirs));
+    KEEL_TRY(keel_vector_norm(theirs, &error));
+    if (!(error <= (o->options.storage == KEEL_F32 ? 1e-2 : 1e-11) * norm))
+        status =
+            KEEL_FAIL(KEEL_ERR_NUMERIC, "%s differs from %s's by %g", r->op, r->peer, error / norm);
 done:
-    free(ours);
-    free(theirs);
+    keel_vector_destroy(theirs);
     return status;
 }
-#endif
 
-static keel_status time_product(const bench *b, operands o, result r)
+static keel_status time_product(operands o, result r)
 {
     static const char *const names[] = {
         [AX] = "Ax", [ATY] = "Aty", [ATAX] = "AtAx", [SCHUR] = "schur"};
-    const block_matrix *m = o.host;
-    int64_t cols = m->f_cols + (o.op == SCHUR ? 0 : m->e_cols);
+    const block_matrix *m = o.host->m;
+    int64_t cols = m->cols - (o.op == SCHUR ? m->e_cols : 0);
     int64_t x_size = o.op == ATY ? m->rows : cols, y_size = o.op == AX ? m->rows : cols;
     /* The floor reads values, indices and vectors once, and for `schur` each E block's triangle. */
-    int64_t doubles = m->group.blocks * m->row_values + x_size + y_size +
-                      (o.op == SCHUR ? m->e_cols * (m->sets[0].width + 1) / 2 : 0);
-    r.floor_s = (double)(8 * doubles + 4 * r.size) / b->bandwidth;
-    r.op = names[o.op];
+    int64_t reals = m->entries + x_size + y_size +
+                    (o.op == SCHUR ? m->e_cols * (m->s.cols[0].size + 1) / 2 : 0);
+    r.floor_s = (double)(real_size(&o) * reals + 4 * r.size) / o.b->bandwidth;
+    char label[96];
+    bool scalar = m->entries == m->s.cells;
+    snprintf(label, sizeof label, "%s, %s", r.label, names[o.op]);
+    r.op = scalar ? "scalar" : names[o.op];
+    if (scalar) r.label = label;
 
     keel_status status;
-    double *x = random_array(x_size, -1, 1, 3);
-    KEEL_TRY(keel_vector_create(b->stream, x_size, x, &o.x));
-    KEEL_TRY(keel_vector_create(b->stream, y_size, NULL, &o.y));
-    KEEL_TRY(time_work(b, multiply, &o, &r.keel_s));
-#ifdef BENCH_CUDA
-    if (b->device.sm_version) KEEL_TRY(time_peer(b, &o, &r));
-#endif
-    report(b, &r);
+    KEEL_TRY(keel_vector_create(o.b->stream, o.options.storage, x_size, o.values, &o.x));
+    KEEL_TRY(keel_vector_create(o.b->stream, o.options.storage, y_size, NULL, &o.y));
+    KEEL_TRY(time_work(o.b, multiply, &o, &r.keel_s));
+    KEEL_TRY(time_peer(&o, &r));
+    report(o.b, &r);
 done:
     keel_vector_destroy(o.x);
     keel_vector_destroy(o.y);
-    free(x);
     return status;
+}
+
+static keel_status plan(void *context)
+{
+    operands *o = context;
+    keel_sparse_destroy(o->a);
+    return keel_sparse_from_structure(o->b->stream, &o->host->m->s, &o->options, &o->a);
 }
 
 static keel_status update(void *context)
 {
     const operands *o = context;
-    return keel_sparse_set_group(o->a, 0, o->host->values);
+    return o->view ? keel_crs_view_set_values(o->view, o->values)
+                   : keel_sparse_set_values(o->a, o->options.storage, o->values);
 }
 
-static keel_status time_update(const bench *b, operands o, result r)
+static keel_status time_update(operands *o, result r)
 {
     r.op = "update";
-    r.size = o.host->group.blocks * o.host->row_values * (int64_t)sizeof(double);
+    r.size = o->host->m->entries * real_size(o);
     r.peer = "plain copy";
-    KEEL_PASS(time_work(b, update, &o, &r.keel_s));
-    KEEL_PASS(time_plain_upload(b, o.host->values, r.size, &r.peer_s));
-    report(b, &r);
+    KEEL_PASS(time_work(o->b, update, o, &r.keel_s));
+    KEEL_PASS(time_plain_upload(o->b, o->values, r.size, &r.peer_s));
+    report(o->b, &r);
     return KEEL_OK;
 }
 
-/* `m` brings the structure. */
-static keel_status time_matrix(const bench *b, const char *label, block_matrix m)
+static keel_status time_view_update(operands o, result r)
 {
-    for (int s = 0; s < m.set_count; s++)
-        *(m.sets[s].eliminate ? &m.e_cols : &m.f_cols) += m.sets[s].blocks * m.sets[s].width;
-    for (int k = 0; k < m.group.cells; k++)
-        m.row_values += (int64_t)m.group.height * m.sets[m.group.set[k]].width;
-    m.rows = m.group.blocks * m.group.height;
-    m.values = random_array(m.group.blocks * m.row_values, -1, 1, 1);
-    m.d = random_array(m.e_cols + m.f_cols, 0.1, 1, 2);
+    char label[96];
+    snprintf(label, sizeof label, "%s, CRS view", r.label);
+    r.label = label;
+    KEEL_PASS(keel_crs_view_create(o.b->stream, &o.host->m->s,
+                                   &(keel_crs_view_options){.precision = o.options.storage},
+                                   &o.view));
+    keel_status status = time_update(&o, r);
+    keel_crs_view_destroy(o.view);
+    return status;
+}
+
+/* The memory includes the buffer that updates pass through. */
+static keel_status time_plan(operands *o, result r)
+{
+    keel_pool_stats before, after;
+    keel_device device = keel_stream_device(o->b->stream);
+    r.op = "plan";
+    KEEL_PASS(keel_pool_get_stats(device, KEEL_DEVICE_MEMORY, &before));
+    KEEL_PASS(time_work(o->b, plan, o, &r.keel_s));
+    KEEL_PASS(update(o));
+    KEEL_PASS(keel_pool_get_stats(device, KEEL_DEVICE_MEMORY, &after));
+    r.memory = (double)(after.requested_bytes - before.requested_bytes) /
+               (double)(o->host->m->entries * real_size(o) + 4 * r.size);
+    report(o->b, &r);
+    return KEEL_OK;
+}
+
+static keel_status time_matrix(operands o, const char *name)
+{
+    const block_matrix *m = o.host->m;
+    char label[64];
+    snprintf(label, sizeof label, "%s%s%s", name, o.options.storage == KEEL_F32 ? ", f32" : "",
+             o.options.deterministic ? ", deterministic" : "");
 
     keel_status status;
-    operands o = {&m};
-    result r = {"sparse", .label = label, .size = m.group.blocks * m.group.cells};
-    KEEL_TRY(
-        keel_sparse_from_blocks(b->stream, &(keel_blocks){m.set_count, 1, m.sets, &m.group}, &o.a));
-    KEEL_TRY(time_update(b, o, r));
-    KEEL_TRY(keel_vector_create(b->stream, m.e_cols + m.f_cols, m.d, &o.d));
+    result r = {"sparse", .label = label, .size = m->s.cells};
+    KEEL_TRY(time_plan(&o, r));
+    if (!o.options.deterministic && o.options.storage == KEEL_F64) {
+        KEEL_TRY(time_update(&o, r));
+        KEEL_TRY(time_view_update(o, r));
+    }
+    KEEL_TRY(keel_vector_create(o.b->stream, KEEL_F64, m->cols, m->d, &o.d));
     KEEL_TRY(keel_schur_create(o.a, &o.schur));
     KEEL_TRY(keel_schur_update(o.schur, o.d));
-    for (o.op = AX; o.op <= (m.e_cols ? SCHUR : ATAX); o.op++) KEEL_TRY(time_product(b, o, r));
+    for (o.op = AX; o.op <= (m->e_cols ? SCHUR : m->entries == m->s.cells ? ATY : ATAX); o.op++)
+        KEEL_TRY(time_product(o, r));
 done:
     keel_schur_destroy(o.schur);
     keel_sparse_destroy(o.a);
     keel_vector_destroy(o.d);
-    free(m.values);
-    free(m.d);
     return status;
 }
 
-typedef struct bundle {
-    const char *label;
-    int64_t cameras, points;
-    double track;
-    bool shared_intrinsics;
-} bundle;
-
-static keel_status time_bundle(const bench *b, const bundle *kind)
+static keel_status time_case(const bench *b, const matrix_case *c)
 {
     keel_status status;
-    scene s = {0};
-    int32_t *zeros = NULL;
-    int cells = 2 + kind->shared_intrinsics;
-    if (cells * (double)kind->points * kind->track > (double)b->largest) return KEEL_OK;
-    KEEL_TRY(scene_generate(kind->cameras, kind->points, kind->track, 1, &s));
-    zeros = host_array(s.observation_count, sizeof *zeros);
-    KEEL_TRY(time_matrix(
-        b, kind->label,
-        (block_matrix){
-            cells,
-            {{s.point_count, 3, true}, {s.camera_count, kind->shared_intrinsics ? 6 : 9}, {1, 4}},
-            {s.observation_count, 2, cells, {0, 1, 2}, {s.point_of, s.camera_of, zeros}}}));
+    block_matrix m = {0};
+    factors host = {&m};
+    float *floats = NULL;
+    KEEL_TRY(draw_matrix(c, &m));
+    floats = host_array(m.entries, sizeof *floats);
+    for (int64_t i = 0; i < m.entries; i++) floats[i] = (float)m.values[i];
+    KEEL_TRY(time_matrix((operands){b, &host, {KEEL_F64}, m.values}, c->label));
+    KEEL_TRY(time_matrix((operands){b, &host, {KEEL_F32}, floats}, c->label));
+    if (strcmp(c->label, "bundle, 356 cameras") == 0 || strcmp(c->label, "elasticity") == 0)
+        KEEL_TRY(time_matrix((operands){b, &host, {.deterministic = true}, m.values}, c->label));
 done:
-    scene_release(&s);
-    free(zeros);
-    return status;
-}
-
-/* Each pose is tied to the next, to one nearby, and to one anywhere. */
-static keel_status time_pose_graph(const bench *b, int64_t poses)
-{
-    int64_t edges = 3 * poses;
-    if (2 * edges > b->largest) return KEEL_OK;
-    int32_t *from = host_array(edges, sizeof *from), *to = host_array(edges, sizeof *to);
-    const int64_t reach[] = {1, 50, poses - 1};
-    uint64_t random = 4;
-    for (int64_t i = 0; i < edges; i++) {
-        int64_t pose = i / 3, other = (pose + 1 + random_below(&random, reach[i % 3])) % poses;
-        from[i] = (int32_t)(pose < other ? pose : other);
-        to[i] = (int32_t)(pose < other ? other : pose);
-    }
-    keel_status status = time_matrix(
-        b, "pose graph", (block_matrix){1, {{poses, 6}}, {edges, 6, 2, {0, 0}, {from, to}}});
-    free(from);
-    free(to);
+    free(floats);
+    release_factors(&host);
+    release_matrix(&m);
     return status;
 }
 
 keel_status suite_sparse(const bench *b)
 {
-    static const bundle bundles[] = {{"bundle, 49 cameras", 49, 7776, 4.1},
-                                     {"bundle, 16 cameras", 16, 300000, 4},
-                                     {"bundle, 356 cameras", 356, 250000, 5},
-                                     {"bundle, 1778 cameras", 1778, 1000000, 5},
-                                     {"shared intrinsics", 356, 250000, 5, true}};
-    for (int i = 0; i < LENGTH(bundles); i++) KEEL_PASS(time_bundle(b, &bundles[i]));
-    return time_pose_graph(b, 200000);
+    for (const matrix_case *c = matrix_cases; c < matrix_cases + matrix_case_count; c++)
+        if (c->cells <= b->largest && is_wanted(b, c->label)) KEEL_PASS(time_case(b, c));
+    return KEEL_OK;
 }

@@ -133,9 +133,9 @@ keel_status command_solve(int argc, char **argv)
     KEEL_TRY(read_rhs(files[1], files[0], t.rows, &b_values));
     read_seconds += keel_clock() - started;
     KEEL_TRY(keel_stream_create(chosen, &stream));
-    KEEL_TRY(keel_sparse_from_triplets(stream, &t, &a));
-    KEEL_TRY(keel_vector_create(stream, t.rows, b_values, &b));
-    KEEL_TRY(keel_vector_create(stream, t.cols, NULL, &x));
+    KEEL_TRY(keel_sparse_from_triplets(stream, &t, NULL, &a));
+    KEEL_TRY(keel_vector_create(stream, KEEL_F64, t.rows, b_values, &b));
+    KEEL_TRY(keel_vector_create(stream, KEEL_F64, t.cols, NULL, &x));
 
     keel_solve_summary summary;
     keel_status solved = keel_solve(a, b, x, &settings, &summary);

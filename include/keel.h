@@ -10,6 +10,7 @@
 #ifndef KEEL_H
 #define KEEL_H
 
+#include <keel/crs_view.h>
 #include <keel/dense.h>
 #include <keel/device/scratch.h>
 #include <keel/io.h>
@@ -21,5 +22,7 @@
 #include <keel/solve.h>
 #include <keel/sparse.h>
 #include <keel/status.h>
+#include <keel/structure.h>
+#include <keel/vector.h>
 
 #endif

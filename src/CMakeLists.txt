@@ -23,6 +23,7 @@ if(KEEL_CUDA)
     list(FILTER cuda EXCLUDE REGEX "/absent\\.c$")
     file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
          */kernels/*.[ch] */kernels/*.cu core/entry.h core/integers.h core/kernel.h core/lanes.h
+         core/numbers.h core/sums.h
          ${PROJECT_SOURCE_DIR}/include/keel/device/*)
     list(FILTER embedded EXCLUDE REGEX "^src/cpu/")
     list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE embedded_paths)

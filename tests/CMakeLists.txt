@@ -6,8 +6,10 @@ add_library(keel_test_common OBJECT check.c fixtures.c test_copy.c test_pool.c t
 target_include_directories(keel_test_common PUBLIC ../src)
 target_link_libraries(keel_test_common PUBLIC keel_scene Threads::Threads)
 
-add_executable(keel-tests reference.c test_arithmetic.c test_cache.c test_heap.c test_io.c
-                          test_minimize.c test_solve.c test_sparse.c test_user_kernels.c)
+add_executable(keel-tests reference.c samples.c test_arithmetic.c test_cache.c test_crs_view.c
+                          test_heap.c test_io.c test_minimize.c test_order.c test_solve.c
+                          test_sparse_input.c test_sparse_large.c test_sparse_products.c
+                          test_sparse_values.c test_user_kernels.c test_vector.c)
 keel_embed(keel-tests camera_source ../examples/bundle_adjust/camera.h)
 keel_embed(keel-tests models_source models.h)
 target_link_libraries(keel-tests PRIVATE keel_test_common)
@@ -19,6 +21,11 @@ if(KEEL_CUDA)
     target_sources(keel-tests PRIVATE test_kernels.c)
     target_compile_definitions(keel-tests PRIVATE TEST_CUDA)
     target_include_directories(keel-tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+
+    if(TARGET CUDA::cusparse)
+        add_executable(user-cusparse user_cusparse.c)
+        target_link_libraries(user-cusparse PRIVATE keel::keel CUDA::cusparse)
+    endif()
 
     # In a folder of its own, where only the tests that want it look.
     add_library(simulated_driver SHARED sim/devices.c sim/memory.c sim/streams.c)

@@ -60,6 +60,8 @@ void release_deferred(void);
 /* These make things that are deferred already. */
 void *zeroed(int64_t count, size_t size);
 double *random_values(uint64_t *random, int64_t count);
+double *random_floats(uint64_t *random, int64_t count); /* that f32 holds exactly */
+double *repeated(double value, int64_t count);
 void *device_copy(keel_stream *stream, const void *host, int64_t bytes);
 keel_stream *stream_on(keel_device device);
 keel_event *event_on(keel_device device, bool timed);
@@ -69,7 +71,13 @@ keel_pool_stats stats_of(keel_device device);
 bool use_pool(keel_device device, keel_pool_source source,
               int64_t limit); /* false if it has no such source */
 keel_vector *vector_of(keel_stream *stream, int64_t size, const double *values);
+keel_vector *vector_in(keel_stream *stream, keel_precision precision, int64_t size,
+                       const double *values);
+keel_vector *vector_at(keel_stream *stream, keel_precision precision, int64_t size, void *data);
 double *values_of(const keel_vector *vector);
+void *numbers_in(keel_precision precision, int64_t count, const double *values);
+double *doubles_from(keel_precision precision, int64_t count, const void *numbers);
+void *host_copy(keel_stream *stream, const void *device, int64_t bytes);
 const char *temporary_folder(void);
 const char *text_of(const char *format, ...) KEEL_PRINTF(1);
 void set_variable(const char *name, const char *value); /* NULL unsets */

@@ -19,6 +19,20 @@ double *random_values(uint64_t *random, int64_t count)
     return values;
 }
 
+double *random_floats(uint64_t *random, int64_t count)
+{
+    double *values = random_values(random, count);
+    for (int64_t i = 0; i < count; i++) values[i] = (float)values[i];
+    return values;
+}
+
+double *repeated(double value, int64_t count)
+{
+    double *values = zeroed(count, sizeof *values);
+    for (int64_t i = 0; i < count; i++) values[i] = value;
+    return values;
+}
+
 typedef struct allocation {
     keel_stream *stream;
     void *memory;
@@ -45,19 +59,56 @@ static void release_vector(void *vector)
     keel_vector_destroy(vector);
 }
 
-keel_vector *vector_of(keel_stream *stream, int64_t size, const double *values)
+void *numbers_in(keel_precision precision, int64_t count, const double *values)
+{
+    if (precision == KEEL_F64 || !values) return (void *)values;
+    float *floats = zeroed(count, sizeof *floats);
+    for (int64_t i = 0; i < count; i++) floats[i] = (float)values[i];
+    return floats;
+}
+
+double *doubles_from(keel_precision precision, int64_t count, const void *numbers)
+{
+    if (precision == KEEL_F64) return (double *)numbers;
+    double *values = zeroed(count, sizeof *values);
+    for (int64_t i = 0; i < count; i++) values[i] = ((const float *)numbers)[i];
+    return values;
+}
+
+void *host_copy(keel_stream *stream, const void *device, int64_t bytes)
+{
+    void *host = zeroed(bytes, 1);
+    OK(keel_download(stream, host, device, bytes));
+    return host;
+}
+
+keel_vector *vector_in(keel_stream *stream, keel_precision precision, int64_t size,
+                       const double *values)
 {
     keel_vector *vector;
-    OK(keel_vector_create(stream, size, values, &vector));
+    OK(keel_vector_create(stream, precision, size, numbers_in(precision, size, values), &vector));
+    defer(release_vector, vector);
+    return vector;
+}
+
+keel_vector *vector_of(keel_stream *stream, int64_t size, const double *values)
+{
+    return vector_in(stream, KEEL_F64, size, values);
+}
+
+keel_vector *vector_at(keel_stream *stream, keel_precision precision, int64_t size, void *data)
+{
+    keel_vector *vector;
+    OK(keel_vector_wrap(stream, precision, size, data, &vector));
     defer(release_vector, vector);
     return vector;
 }
 
 double *values_of(const keel_vector *vector)
 {
-    double *values = zeroed(keel_vector_size(vector), sizeof *values);
-    OK(keel_vector_download(vector, values));
-    return values;
+    void *numbers = zeroed(keel_vector_size(vector), sizeof(double));
+    OK(keel_vector_download(vector, numbers));
+    return doubles_from(keel_vector_precision(vector), keel_vector_size(vector), numbers);
 }
 
 const char *text_of(const char *format, ...)

@@ -1,4 +1,4 @@
-/* Random matrices, and the dense arithmetic that keel's results are checked against. */
+/* The dense arithmetic that keel's results are checked against. */
 #ifndef KEEL_TESTS_REFERENCE_H
 #define KEEL_TESTS_REFERENCE_H
 
@@ -11,6 +11,7 @@ typedef struct dense {
 
 dense dense_zeros(int64_t rows, int64_t cols);
 dense dense_transpose(dense a);
+dense dense_columns(dense a, int64_t first, int64_t count);
 dense dense_product(dense a, dense b);
 double *dense_multiply(dense a, const double *x);
 
@@ -24,19 +25,5 @@ double *dense_solve(dense a, const double *b);
 /* The nonzero entries, as a scalar matrix on the device. */
 keel_sparse *sparse_of(keel_stream *stream, dense a);
 void release_sparse(void *a);
-
-enum { SHAPE_CASES = 6, MAX_SETS = 4, MAX_GROUPS = 3 };
-
-typedef struct block_matrix {
-    keel_column_set sets[MAX_SETS];
-    keel_row_group groups[MAX_GROUPS];
-    keel_blocks blocks;
-    keel_sparse *a;
-    dense reference;
-} block_matrix;
-
-/* A random structure with random values. Cases from SHAPE_CASES on have random shapes too. Blocks
- * are used from never to hundreds of times, in sorted or random order. */
-block_matrix *random_block_matrix(keel_stream *stream, int shape_case, uint64_t *random);
 
 #endif

@@ -8,16 +8,16 @@ KEEL_RANGE_KERNEL(halve, (double *x;), args->x[i] /= 2;)
 
 static void compile_every_kernel(int architecture)
 {
-    static const keel__shape shapes[] = {{2, 2, {9, 3}, 1, 0}, {3, 2, {4, 4}, -1, 1}},
-                             one_width = {.width = {8}};
+    static const keel__shape tiles[] = {{2, 2, {9, 3}, 1}, {3, 2, {4, 4}, -1, 1, 1, 1, 1}},
+                             others[] = {{1, .width = {1}}, {5, .f32 = 1, .f32_x = 1, .exact = 1}};
     int compiled = 0;
     for (const keel__source *s = keel__sources; s->name; s++) {
         if (!strstr(s->name, ".c")) continue;
-        bool tiled = strstr(s->text, "KEEL__TILE_KERNEL("),
-             modelled = strstr(s->text, "KEEL__MODEL");
-        for (int i = 0; i < (tiled ? LENGTH(shapes) : 1); i++, compiled++) {
+        bool tiled = strstr(s->name, "/tile_"), modelled = strstr(s->text, "KEEL__MODEL"),
+             shaped = strstr(s->text, "shape->");
+        for (int i = 0; i < 1 + (shaped && !modelled); i++, compiled++) {
             keel__launch launch = {&(keel__kernel){.file = s->name},
-                                   tiled || modelled ? &shapes[i] : &one_width};
+                                   tiled || modelled ? &tiles[i] : &others[i]};
             if (modelled) launch.model = (keel__model_source){camera_source, "reprojection_error"};
             if (strstr(s->name, "for_each"))
                 launch.model = (keel__model_source){halve.source, "body"};

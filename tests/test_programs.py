@@ -56,10 +56,10 @@ def test_wrong_usage_is_status_2(command):
 
 def test_bench_reports_the_schur_product_beside_its_floor(device):
     done = run("keel-bench", "sparse", "--largest", 100000, "--device", device, "--json")
-    (schur,) = [r for r in map(json.loads, done.stdout.splitlines()) if r["op"] == "schur"]
+    schur = next(r for r in map(json.loads, done.stdout.splitlines()) if r["op"] == "schur")
     assert schur["suite"] == "sparse" and schur["device"] == device
     assert schur["keel_s"] > 0 and schur["floor_s"] > 0
-    assert schur["peer"] == (None if device == "cpu" else "cuSPARSE")
+    assert schur["peer"] in ((None, "Eigen") if device == "cpu" else ("cuSPARSE",))
 
 
 def test_shared_library_exports_exactly_the_public_functions():

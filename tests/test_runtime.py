@@ -120,6 +120,12 @@ def test_a_program_built_by_nvcc():
     assert run("user-nvcc").stdout == "all held\n"
 
 
+def test_cusparse_takes_a_crs_view():
+    if info()["cuda_unavailable"] or not (BUILD / "user-cusparse").exists():
+        pytest.skip("it needs cuSPARSE and a GPU")
+    run("user-cusparse")
+
+
 def test_the_debug_pool_lets_checkers_see_an_overrun(device):
     env = {"KEEL_POOL": "debug"}
     if device == "cpu":

@@ -1,4 +1,4 @@
-#include "reference.h"
+#include "samples.h"
 
 static dense random_dense(int64_t rows, int64_t cols, uint64_t *random)
 {
@@ -90,7 +90,7 @@ DEVICE_TEST(solve_handles_zeros_and_empty_matrices)
 DEVICE_TEST(solve_takes_block_matrices)
 {
     uint64_t random = 4;
-    block_matrix *m = random_block_matrix(stream, 0, &random);
+    sample *m = draw_sample(stream, GROUPS_BUNDLE, NULL, &random);
     dense t = dense_transpose(m->reference);
     const double *x = dense_multiply(t, random_values(&random, t.cols)); /* in the row space */
     check_solution(stream, m->a, dense_multiply(m->reference, x), x);

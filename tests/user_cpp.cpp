@@ -38,8 +38,9 @@ void run(keel_device device, bool overrun)
     }
 
     auto stream = keel::make<keel_stream>(keel_stream_create, device);
-    auto vector = keel::make<keel_vector>(keel_vector_create, stream.get(), 300000, nullptr);
-    count_up_args args{keel_vector_data(vector.get())};
+    auto vector =
+        keel::make<keel_vector>(keel_vector_create, stream.get(), KEEL_F64, 300000, nullptr);
+    count_up_args args{static_cast<double *>(keel_vector_data(vector.get()))};
     std::vector<double> host(300000);
     keel::check(keel_for_each(stream.get(), &count_up, 300000, &args));
     keel::check(keel_vector_download(vector.get(), host.data()));

@@ -19,7 +19,7 @@ typedef struct keel_range_kernel {
  *
  *      KEEL_RANGE_KERNEL(scale, (double by; double *x;), args->x[i] *= args->by;)
  *
- *  The body sees `i`, `args`, the maths functions and <keel/device/base.h>. It reaches a GPU as
+ *  The body sees `i`, `args`, the maths functions and <keel/device/rows.h>. It reaches a GPU as
  *  text, so it can use none of the file's other names or macros. */
 #define KEEL_RANGE_KERNEL(name, fields, ...)                                                       \
     typedef struct name##_args {                                                                   \

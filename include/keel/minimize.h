@@ -55,6 +55,7 @@ typedef struct keel_minimize_options {
     double step_tolerance;  /**< stop at a smaller relative step; default 1e-10 */
     double initial_damping; /**< default 1e-4 */
     keel_precision storage; /**< of the Jacobian; all else is f64 */
+    bool deterministic;     /**< the same bits from run to run, for slower steps */
     /** Called after each step; returns false to cancel. */
     bool (*progress)(void *context, const keel_step *step);
     void *progress_context;

@@ -84,6 +84,7 @@ typedef struct keel__launch {
     keel__model_source model;
     keel__range range;
     const void *args;
+    int64_t grain; /* in place of the kernel's, unless 0 */
 } keel__launch;
 
 typedef struct keel__launch_table {

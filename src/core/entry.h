@@ -14,6 +14,13 @@
     KEEL_UNROLL                                                                                    \
     for (int i = 0; i < (n); i++)
 
+/* For a loop of loads whose length is not known, so that a GPU has several in flight. */
+#ifdef __CUDACC_RTC__
+#define KEEL__UNROLL_BY_8 _Pragma("unroll 8")
+#else
+#define KEEL__UNROLL_BY_8
+#endif
+
 /* Items that repay a CPU thread: of a few operations, and of a small block's worth. */
 enum { KEEL__LIGHT = 16384, KEEL__MEDIUM = 512 };
 

@@ -3,7 +3,7 @@
 #ifndef KEEL_CORE_KERNEL_H
 #define KEEL_CORE_KERNEL_H
 
-#include "core/integers.h"
+#include "core/numbers.h"
 
 enum {
     KEEL__TILE = 32, /* row blocks in a tile: one for each lane of a warp */
@@ -17,13 +17,24 @@ enum {
     KEEL__RESIDENT_THREADS = 512
 };
 
+/* The two sides of a matrix A = [E F]. */
+enum { KEEL__E, KEEL__F, KEEL__SIDES };
+
 /* What a kernel is specialised by. A GPU compiles it in; the CPU reads it at run time. */
 typedef struct keel__shape {
     int height, cells;
     int width[KEEL__MAX_CELLS];
-    int e_cell; /* the eliminated cell, or -1 */
-    int f32;    /* values are stored as float */
+    int e_cell;   /* the cell in E, or -1 */
+    int f32;      /* values are stored as float */
+    int f32_x;    /* so is the vector that is multiplied */
+    int exact;    /* sums do not depend on the order of their terms: see core/sums.h */
+    int left_out; /* bit s is set if the cells of side s are passed over */
 } keel__shape;
+
+KEEL_INLINE int keel__total_width(const keel__shape *shape)
+{
+    return shape->width[0] + shape->width[1] + shape->width[2] + shape->width[3];
+}
 
 KEEL_INLINE int keel__widest(const keel__shape *shape)
 {
@@ -48,6 +59,8 @@ typedef struct keel__sums {
     double *values;
     int64_t size;
     int copies;
+    bool contended; /* parts share a copy */
+    bool exact;
 } keel__sums;
 
 /* The part of a launch that an item belongs to: a CPU thread or a GPU thread block. */
@@ -55,6 +68,7 @@ typedef struct keel__part {
     int index;
     double sum[KEEL__MAX_SUMS]; /* what a summing kernel adds to */
     double *resident;           /* NULL, or its own copy of the sums, in shared memory */
+    bool bounding;              /* this is the first of the two rounds that exact sums take */
 } keel__part;
 
 /* Where a launch's parts leave their sums, in device memory. `arrived` is 0 between launches. */
@@ -68,8 +82,8 @@ typedef struct keel__range {
     int64_t count;
     const int *skip; /* if it points at a nonzero value, the launch does nothing */
     keel__scratch *scratch;
-    keel__sums
-        only_sums; /* set this if the launch adds to no others: a GPU can then keep them close */
+    bool bounding;
+    keel__sums f_sums; /* set this if the launch adds to no others over F: a GPU keeps them close */
 } keel__range;
 
 typedef struct keel__kernel {
@@ -81,6 +95,7 @@ typedef struct keel__kernel {
                 keel__part *part);
     void (*finish)(const void *args, const double *sum); /* NULL unless the kernel sums */
     const struct keel__kernel *resident; /* NULL, or the form for a GPU that keeps the sums close */
+    bool fills_shared;                   /* it may take all of a block's shared memory */
 } keel__kernel;
 
 /* Declares the kernel keel__NAME, and ties it to the type of its arguments. */
@@ -100,7 +115,8 @@ typedef struct keel__kernel {
  *
  *     KEEL__KERNEL(NAME, grain)
  *     KEEL__SUM_KERNEL(NAME, grain, sums)   NAME_finish(a, sum) runs once, on the totals
+ *     KEEL__TEAM_KERNEL(NAME)               consecutive items may work as a team
  *     KEEL__TILE_KERNEL(NAME)               the body works on all lanes of tile i
- *     KEEL__RESIDENT_KERNEL(NAME)           the same, with a second form for `only_sums` */
+ *     KEEL__RESIDENT_KERNEL(NAME)           the same, with a second form for `f_sums` */
 
 #endif

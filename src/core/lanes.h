@@ -4,7 +4,7 @@
 #ifndef KEEL_CORE_LANES_H
 #define KEEL_CORE_LANES_H
 
-#include "core/entry.h"
+#include "core/sums.h"
 
 #ifdef __CUDACC_RTC__
 #define KEEL__OWN_LANES 1
@@ -18,20 +18,21 @@ typedef struct keel__lanes {
     double at[KEEL__OWN_LANES];
 } keel__lanes;
 
-/* Each lane's block in an array of blocks of n doubles; -1 in a lane that is padding. */
+/* Where each lane's block starts in an array; -1 in a lane that is padding. */
 typedef struct keel__indices {
     int32_t at[KEEL__OWN_LANES];
 } keel__indices;
 
-/* Read each lane's block; padding reads zeros. */
-KEEL_INLINE void keel__lanes_gather(keel__lanes *out, const double *from,
+/* Read each lane's block of n values; padding reads zeros. */
+KEEL_INLINE void keel__lanes_gather(keel__lanes *out, const void *from, bool f32,
                                     const keel__indices *index, int n)
 {
     KEEL__EACH_LANE (l) {
         if (index->at[l] < 0) {
             KEEL__UNROLLED (j, n) out[j].at[l] = 0;
         } else {
-            KEEL__UNROLLED (j, n) out[j].at[l] = from[(int64_t)index->at[l] * n + j];
+            KEEL__UNROLLED (j, n)
+                out[j].at[l] = keel__real_at(from, f32, (int64_t)index->at[l] + j);
         }
     }
 }
@@ -41,10 +42,10 @@ KEEL_INLINE void keel__lanes_gather(keel__lanes *out, const double *from,
  * KEEL__EACH_CELL()         run a statement for each cell k of the shape
  * keel__lane(l)             the place in the tile of the thread's lane l
  * keel__lanes_load()        a tile's n values, in `buffer` or where they lie
- * keel__lanes_add()         add each lane's values to its block, in this part's copy of the sums
- * keel__lanes_sum_runs()    give each lane the total of its run
- * keel__lanes_add_runs()    add each run's total to its block, which other tiles add to only if
- *                           `contended`; spoils the values */
+ * keel__lanes_add()         add each lane's values to its block of the sums
+ * keel__lanes_total_runs()  give the first lane of each run its total, and spoil the others;
+ * returns the first lane of each lane's run keel__lanes_spread()      give each lane the values of
+ * the lane that `from` names */
 #ifdef __CUDACC_RTC__
 #include "cuda/kernels/lanes.h"
 #else

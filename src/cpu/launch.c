@@ -49,6 +49,7 @@ typedef struct packed_launch {
     const keel__kernel *kernel;
     keel__shape shape;
     keel__range range;
+    int64_t grain;
     void (*loop)(int64_t begin, int64_t end, const void *args);
     _Alignas(max_align_t) char args[KEEL__MAX_ARGS_BYTES];
 } packed_launch;
@@ -62,7 +63,7 @@ static void run_part(void *context, int part, int64_t begin, int64_t end)
 {
     running *r = context;
     const packed_launch *launch = r->launch;
-    r->part[part] = (keel__part){.index = part};
+    r->part[part] = (keel__part){.index = part, .bounding = launch->range.bounding};
     if (launch->loop)
         launch->loop(begin, end, launch->args);
     else
@@ -74,7 +75,7 @@ static void run(const keel__queue *queue, const void *arguments)
     running r;
     const packed_launch *launch = r.launch = arguments;
     if (launch->range.skip && *launch->range.skip) return;
-    int parts = keel__cpu_share(queue, launch->range.count, launch->kernel->grain, run_part, &r);
+    int parts = keel__cpu_share(queue, launch->range.count, launch->grain, run_part, &r);
     if (!launch->kernel->finish) return;
     double sum[KEEL__MAX_SUMS] = {0};
     for (int p = 0; p < parts; p++)
@@ -90,6 +91,7 @@ static keel_status submit(const keel__queue *queue, const keel__launch *launch)
     packed.kernel = launch->kernel;
     packed.shape = *launch->shape;
     packed.range = launch->range;
+    packed.grain = launch->grain ? launch->grain : launch->kernel->grain;
     packed.loop = users ? users->loop : NULL;
     memcpy(packed.args, launch->args, size);
     return keel__cpu_submit(queue, run, &packed, offsetof(packed_launch, args) + size);

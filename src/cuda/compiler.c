@@ -224,9 +224,10 @@ keel_status keel__compile_launch(const keel__launch *launch, int architecture, i
                          launch->kernel->file);
 
     const keel__shape *s = launch->shape;
-    char shape[160], model[320];
-    snprintf(shape, sizeof shape, "-DKEEL__SHAPE={%d,%d,{%d,%d,%d,%d},%d,%d}", s->height, s->cells,
-             s->width[0], s->width[1], s->width[2], s->width[3], s->e_cell, s->f32);
+    char shape[192], model[320];
+    snprintf(shape, sizeof shape, "-DKEEL__SHAPE={%d,%d,{%d,%d,%d,%d},%d,%d,%d,%d,%d}", s->height,
+             s->cells, s->width[0], s->width[1], s->width[2], s->width[3], s->e_cell, s->f32,
+             s->f32_x, s->exact, s->left_out);
     const char *options[2] = {shape};
     int count = 1;
     if (launch->model.text) {

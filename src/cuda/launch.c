@@ -5,7 +5,7 @@
 static keel_status prepare(const keel__queue *queue, const keel__launch *launch)
 {
     CUfunction function;
-    return keel__module_function(queue->device, launch, &function);
+    return keel__module_function(queue, launch, &function);
 }
 
 static unsigned grid_size(const keel__launch *launch)
@@ -26,12 +26,12 @@ static int64_t exchange_bytes(const keel__launch *launch, int threads)
 static int64_t resident_bytes(const keel__queue *queue, const keel__launch *launch)
 {
     const keel__shape *s = launch->shape;
-    int64_t size = launch->range.only_sums.size,
+    int64_t size = launch->range.f_sums.size,
             rows_each = launch->range.count * KEEL__TILE / queue->processors;
     int64_t bytes = exchange_bytes(launch, KEEL__RESIDENT_THREADS) +
                     size * keel__resident_copies(size) * (int64_t)sizeof(double);
     bool pays = size > 0 && rows_each >= keel__max(2L * KEEL__RESIDENT_THREADS, size / 2) &&
-                s->height * (s->width[0] + s->width[1] + s->width[2] + s->width[3]) <= 32;
+                !s->exact && s->height * keel__total_width(s) <= 32;
     return launch->kernel->resident && pays && bytes <= queue->shared_bytes ? bytes : 0;
 }
 
@@ -48,10 +48,8 @@ static keel_status run(const keel__queue *queue, const keel__launch *given)
         shared = exchange_bytes(given, KEEL__BLOCK_THREADS);
     }
     CUfunction function;
-    KEEL_PASS(keel__module_function(queue->device, &launch, &function));
-    if (shared > 48 << 10)
-        KEEL__CU_ON(queue->device, FuncSetAttribute, function,
-                    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, queue->shared_bytes);
+    KEEL_PASS(keel__module_function(queue, &launch, &function));
+
     void *parameters[] = {&launch.range, (void *)launch.args};
     KEEL__CU_ON(queue->device, LaunchKernel, function, blocks, 1, 1, threads, 1, 1,
                 (unsigned)shared, queue->native, parameters, NULL);

@@ -76,8 +76,10 @@ static keel_status load_module(keel_device device, const keel__launch *launch, C
     return status;
 }
 
-static keel_status add_function(keel_device device, const keel__launch *launch, CUfunction *out)
+static keel_status add_function(const keel__queue *queue, const keel__launch *launch,
+                                CUfunction *out)
 {
+    keel_device device = queue->device;
     keel_status status;
     loaded *entry = NULL;
     KEEL_PASS(KEEL__HOST_NEW(entry, 1));
@@ -90,6 +92,9 @@ static keel_status add_function(keel_device device, const keel__launch *launch, 
     entry->module = find_module(device, launch);
     if (!entry->module) KEEL_TRY(load_module(device, launch, &entry->module));
     KEEL_TRY(KEEL__CU(ModuleGetFunction, &entry->function, entry->module, launch->kernel->name));
+    if (launch->kernel->fills_shared)
+        KEEL_TRY(KEEL__CU(FuncSetAttribute, entry->function,
+                          CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, queue->shared_bytes));
 
     *out = entry->function;
     entry->next = *list_of(launch->kernel);
@@ -102,8 +107,10 @@ done:
     return status;
 }
 
-keel_status keel__module_function(keel_device device, const keel__launch *launch, CUfunction *out)
+keel_status keel__module_function(const keel__queue *queue, const keel__launch *launch,
+                                  CUfunction *out)
 {
+    keel_device device = queue->device;
     *out = find_function(device, launch);
     if (*out) return KEEL_OK;
 
@@ -111,7 +118,7 @@ keel_status keel__module_function(keel_device device, const keel__launch *launch
     KEEL_PASS(keel__driver_check(keel__context_enter(device, &pushed), "cuDevicePrimaryCtxRetain"));
     pthread_mutex_lock(&loading);
     *out = find_function(device, launch);
-    keel_status status = *out ? KEEL_OK : add_function(device, launch, out);
+    keel_status status = *out ? KEEL_OK : add_function(queue, launch, out);
     pthread_mutex_unlock(&loading);
     keel__context_leave(pushed);
     return status;

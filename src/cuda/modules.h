@@ -5,6 +5,7 @@
 #include "cuda/driver.h"
 
 /* Finds the launch's kernel, compiling and loading its file the first time. Thread-safe. */
-keel_status keel__module_function(keel_device device, const keel__launch *launch, CUfunction *out);
+keel_status keel__module_function(const keel__queue *queue, const keel__launch *launch,
+                                  CUfunction *out);
 
 #endif

@@ -5,26 +5,41 @@
 #include "dense/kernels/vector.h"
 #include "memory/arrays.h"
 
-#include <keel/dense.h>
+#include <keel/vector.h>
 
 struct keel_vector {
-    keel__arrays arrays;
+    keel__arrays arrays; /* empty if it wraps the caller's memory */
     int64_t size;
-    double *data;
+    keel__reals data;
 };
+
+keel_status keel__precision_check(keel_precision precision);
 
 /* Succeeds if the vector is there, has this size, and is tied to this stream. */
 keel_status keel__vector_check(const keel_vector *vector, const char *name, int64_t size,
                                const keel_stream *stream);
 
-/* y = alpha x + beta y. x may be NULL. */
+bool keel__vectors_overlap(const keel_vector *x, const keel_vector *y);
+
+/* arithmetic.c */
+
+keel_status keel__combine_arrays(const keel__job *job, int64_t n, keel__combine_args args);
+
+/* y = alpha x + beta y. With alpha = 0, x may be NULL. */
 keel_status keel__axpby(const keel__job *job, int64_t n, double alpha, const double *x, double beta,
                         double *y);
 
-/* A power of two near the mean |x_i|: 1 if that is 0, NaN if x is not finite. Waits. */
-keel_status keel__magnitude(const keel__job *job, int64_t n, const double *x, double *magnitude);
+/* y = x */
+keel_status keel__convert(const keel__job *job, int64_t n, keel__reals x, keel__reals y);
 
-/* The 2-norm, free of overflow and underflow. Waits. */
-keel_status keel__norm(const keel__job *job, int64_t n, const double *x, double *norm);
+/* These need the job's scratch, and wait. */
+
+keel_status keel__dot(const keel__job *job, int64_t n, keel__reals x, keel__reals y, double *dot);
+
+/* A power of two near the mean |x_i|: 1 if that is 0, NaN if x is not finite. */
+keel_status keel__magnitude(const keel__job *job, int64_t n, keel__reals x, double *magnitude);
+
+/* The 2-norm, free of overflow and underflow. */
+keel_status keel__norm(const keel__job *job, int64_t n, keel__reals x, double *norm);
 
 #endif

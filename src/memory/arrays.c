@@ -29,3 +29,25 @@ void keel__arrays_release(keel__arrays *arrays)
     free(arrays->memory);
     *arrays = (keel__arrays){.stream = arrays->stream};
 }
+
+keel_status keel__new_reals(keel__arrays *arrays, int64_t count, bool f32, int byte,
+                            keel__reals *out)
+{
+    out->f32 = f32;
+    return keel__arrays_add(arrays, count, (size_t)keel__real_size(f32), NULL, byte, &out->at);
+}
+
+keel_status keel__new_offsets(keel__arrays *arrays, int64_t count, int64_t most, keel__offsets *out)
+{
+    out->wide = most > INT32_MAX;
+    return keel__arrays_add(arrays, count, out->wide ? 8 : 4, NULL, KEEL__UNSET, &out->at);
+}
+
+keel_status keel__fetch_offset(keel_stream *stream, keel__offsets from, int64_t i, int64_t *value)
+{
+    if (from.wide) return KEEL__FETCH(stream, *value, (int64_t *)from.at + i);
+    int32_t narrow = 0;
+    keel_status status = KEEL__FETCH(stream, narrow, (int32_t *)from.at + i);
+    *value = narrow;
+    return status;
+}

@@ -26,7 +26,14 @@ void keel__arrays_release(keel__arrays *arrays);
 #define KEEL__NEW_FROM(arrays, pointer, count, host)                                               \
     keel__arrays_add(arrays, count, sizeof *(pointer), host, KEEL__UNSET, (void *)&(pointer))
 
-/* Downloads one value. Waits. */
+keel_status keel__new_reals(keel__arrays *arrays, int64_t count, bool f32, int byte,
+                            keel__reals *out);
+/* As narrow as values up to `most` allow. */
+keel_status keel__new_offsets(keel__arrays *arrays, int64_t count, int64_t most,
+                              keel__offsets *out);
+
+/* Downloads one offset, or one value. Waits. */
+keel_status keel__fetch_offset(keel_stream *stream, keel__offsets from, int64_t i, int64_t *value);
 #define KEEL__FETCH(stream, variable, from)                                                        \
     keel_download(stream, &(variable), from, sizeof(variable))
 

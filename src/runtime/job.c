@@ -6,6 +6,7 @@ keel_status keel__run(const keel__job *job, keel__launch launch)
 {
     if (launch.range.count == 0 && !launch.kernel->finish) return KEEL_OK;
     launch.range.skip = job->skip;
+    launch.range.bounding = job->bounding;
     launch.range.scratch = job->scratch;
     return job->stream->backend->launches->launch(&job->stream->queue, &launch);
 }

@@ -60,6 +60,7 @@ typedef struct keel__job {
     keel_stream *stream;
     keel__scratch *scratch;             /* needed by kernels that sum */
     const int *skip;                    /* NULL, or a flag on the device that idles the launches */
+    bool bounding;                      /* the first round of exact sums */
     const struct keel_reducer *reducer; /* NULL unless the rows are shared among several jobs */
 } keel__job;
 

@@ -10,7 +10,7 @@
 typedef struct keel__elimination {
     keel_schur *schur;
     keel__sums triangle_sums;
-    double *preconditioner, *rhs, *xf;
+    double *preconditioner, *rhs;
     keel__cg cg;
 } keel__elimination;
 

@@ -9,7 +9,9 @@
 typedef struct keel__evaluator {
     keel__arrays arrays;
     const keel_problem *problem;
+    keel_column_set *sets;
     keel_row_group *rows;
+    keel__set_place *places;
     keel_sparse *jacobian;
     double *residual;
     double **data;        /* of each group */
@@ -18,7 +20,7 @@ typedef struct keel__evaluator {
 
 /* Checks the problem and loads its kernels. Release the evaluator even if this fails. */
 keel_status keel__evaluator_prepare(keel_stream *stream, const keel_problem *problem,
-                                    keel_precision storage, keel__evaluator *evaluator);
+                                    const keel_sparse_options *options, keel__evaluator *evaluator);
 
 /* Plans the Jacobian and uploads the constants. */
 keel_status keel__evaluator_plan(keel__evaluator *evaluator);

@@ -18,7 +18,8 @@ typedef struct minimizer {
     keel__elimination solver;
 
     double *x, *trial, *step, *gradient, *floor, *damping;
-    keel__column_sums diagonal; /* of J^T J */
+    double *diagonal; /* of J^T J */
+    keel__sums diagonal_sums[KEEL__SIDES];
     keel__step_sums *sums;
 
     double started;
@@ -46,12 +47,13 @@ static keel_status set_up(minimizer *m)
 {
     keel_sparse *jacobian = m->evaluator.jacobian;
     KEEL_PASS(keel__evaluator_plan(&m->evaluator));
-    double **vectors[] = {&m->x,       &m->trial,           &m->step, &m->gradient, &m->floor,
-                          &m->damping, &m->diagonal.columns};
+    double **vectors[] = {&m->x,     &m->trial,   &m->step,    &m->gradient,
+                          &m->floor, &m->damping, &m->diagonal};
     for (int i = 0; i < KEEL__LENGTH(vectors); i++)
-        KEEL_PASS(KEEL__NEW(&m->arrays, *vectors[i], jacobian->cols));
+        KEEL_PASS(KEEL__NEW(&m->arrays, *vectors[i], jacobian->info.cols));
     KEEL_PASS(keel__evaluator_upload(&m->evaluator, m->x));
-    KEEL_PASS(keel__sums_create(&m->arrays, jacobian->f.columns, &m->diagonal.f));
+    for (int s = 0; s < KEEL__SIDES; s++)
+        KEEL_PASS(keel__sums_create(&m->arrays, jacobian, s, false, &m->diagonal_sums[s]));
     KEEL_PASS(KEEL__NEW_FILLED(&m->arrays, m->sums, 2, 0));
     KEEL_PASS(KEEL__NEW_FILLED(&m->arrays, m->job.scratch, 1, 0));
     return keel__elimination_create(&m->arrays, jacobian, &m->solver);
@@ -73,8 +75,8 @@ static keel_status fetch_sums(const minimizer *m, keel__step_sums *total)
 static keel_status linearise(const minimizer *m)
 {
     KEEL_PASS(keel__evaluate(&m->job, &m->evaluator, m->x, true, &m->sums[OWN].cost));
-    KEEL_PASS(keel__blocks_gradient(&m->job, m->evaluator.jacobian, m->evaluator.residual,
-                                    m->gradient, m->diagonal));
+    KEEL_PASS(keel__sparse_gradient(&m->job, m->evaluator.jacobian, m->evaluator.residual,
+                                    m->gradient, m->diagonal_sums, m->diagonal));
     return keel__schur_take_values(&m->job, m->solver.schur);
 }
 
@@ -82,22 +84,22 @@ static keel_status linearise(const minimizer *m)
 static keel_status try_step(minimizer *m, keel__step_sums *sums)
 {
     const keel_sparse *jacobian = m->evaluator.jacobian;
-    keel__damp_args damp = {m->now.damping, m->now.index == 1, m->diagonal.columns, m->floor,
-                            m->damping};
+    keel__damp_args damp = {m->now.damping, m->now.index == 1, m->diagonal, m->floor, m->damping};
     keel__limits limits = {.max_iterations = 500, .tolerance = 1e-10, .model_tolerance = 0.1};
     keel__progress progress;
-    KEEL_PASS(KEEL__RUN(&m->job, damp, &keel__no_shape, jacobian->cols, &damp));
+    KEEL_PASS(KEEL__RUN(&m->job, damp, &keel__no_shape, jacobian->info.cols, &damp));
     KEEL_PASS(keel__elimination_solve(&m->job, &m->solver, m->damping, m->gradient, m->step, limits,
                                       &progress));
     m->now.linear_iterations = progress.iterations;
 
     KEEL_PASS(keel_fill(m->job.stream, m->sums, 0, 2 * sizeof *m->sums));
-    for (const keel__set *set = jacobian->sets; set < jacobian->sets + jacobian->set_count; set++) {
-        int64_t at = set->place.column;
+    for (int s = 0; s < KEEL__SIDES; s++) {
+        int64_t at = s == KEEL__F ? jacobian->info.e_cols : 0;
         keel__try_step_args args = {m->x + at,        m->step + at,
                                     m->gradient + at, m->damping + at,
-                                    m->trial + at,    &m->sums[set->eliminated ? OWN : COMMON]};
-        KEEL_PASS(KEEL__RUN(&m->job, try_step, &keel__no_shape, set->columns, &args));
+                                    m->trial + at,    &m->sums[s == KEEL__E ? OWN : COMMON]};
+        KEEL_PASS(
+            KEEL__RUN(&m->job, try_step, &keel__no_shape, jacobian->stored.side[s].columns, &args));
     }
     KEEL_PASS(keel__evaluate(&m->job, &m->evaluator, m->trial, false, &m->sums[OWN].cost));
     KEEL_PASS(fetch_sums(m, sums));
@@ -186,7 +188,8 @@ keel_status keel_minimize(keel_stream *stream, const keel_problem *problem,
 
     keel_status status, outcome = KEEL_OK;
     double called = keel_clock();
-    KEEL_TRY(keel__evaluator_prepare(stream, problem, m.options.storage, &m.evaluator));
+    keel_sparse_options jacobian = {m.options.storage, m.options.deterministic};
+    KEEL_TRY(keel__evaluator_prepare(stream, problem, &jacobian, &m.evaluator));
     KEEL_TRY(keel__elimination_prepare(m.evaluator.jacobian));
     KEEL_TRY(keel__prepare(stream, &keel__damp, &keel__no_shape));
     m.started = keel_clock();

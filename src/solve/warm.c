@@ -1,6 +1,7 @@
 /* Fills the kernel cache. This is the top layer, and so the one that knows every kernel. */
 #include "solve/kernels/marquardt.h"
 #include "solve/krylov.h"
+#include "sparse/kernels/band_plan.h"
 #include "sparse/kernels/diagonal.h"
 #include "sparse/matrix.h"
 #include "sparse/order.h"
@@ -12,19 +13,25 @@ static keel_status compile(const keel__kernel *kernel, keel__shape shape, int sm
 
 keel_status keel_cache_warm(int sm_version)
 {
-    static const keel__kernel *const shapeless[] = {&keel__combine,    &keel__scan_chunks,
-                                                    &keel__plan_check, &keel__cg_start,
-                                                    &keel__lsmr_u,     &keel__damp};
+    static const keel__kernel *const shapeless[] = {
+        &keel__combine,    &keel__scan_chunks, &keel__check_rows, &keel__take_entries,
+        &keel__plan_place, &keel__bands_place, &keel__fold,       &keel__diagonal_factor,
+        &keel__cg_start,   &keel__lsmr_u,      &keel__damp};
     static const keel__shape bundle_adjustment[] = {
         {2, 2, {9, 3}, 1, 0}, {2, 2, {9, 3}, 1, 1}, {2, 2, {3, 9}, 0, 0}};
 
     for (int i = 0; i < KEEL__LENGTH(shapeless); i++)
         KEEL_PASS(compile(shapeless[i], keel__no_shape, sm_version));
-    for (int team = 1; team <= 32; team *= 2)
-        KEEL_PASS(compile(&keel__crs_multiply, (keel__shape){.width = {team}}, sm_version));
+    for (int height = 0; height <= KEEL__MAX_HEIGHT; height++) {
+        keel__shape bands = {height ? height : 1, .width = {height == 0}};
+        KEEL_PASS(compile(&keel__band_multiply, bands, sm_version));
+        KEEL_PASS(compile(&keel__band_visit, bands, sm_version));
+    }
     for (int width = 3; width <= 9; width += 3)
         KEEL_PASS(compile(&keel__diagonal_factor, (keel__shape){.width = {width}}, sm_version));
-    for (int i = 0; i < KEEL__LENGTH(bundle_adjustment); i++)
+    for (int i = 0; i < KEEL__LENGTH(bundle_adjustment); i++) {
         KEEL_PASS(compile(&keel__tile_multiply, bundle_adjustment[i], sm_version));
+        KEEL_PASS(compile(&keel__tile_schur, bundle_adjustment[i], sm_version));
+    }
     return KEEL_OK;
 }

@@ -1,79 +1,114 @@
-/* Sparse matrices from the inside. A matrix is either scalar, or made of blocks. */
+/* Sparse matrices from the inside. */
 #ifndef KEEL_SPARSE_MATRIX_H
 #define KEEL_SPARSE_MATRIX_H
 
 #include "dense/vector.h"
-#include "sparse/kernels/crs.h"
-#include "sparse/kernels/plan.h"
-#include "sparse/kernels/tile_products.h"
+#include "sparse/kernels/entries.h"
+#include "sparse/kernels/pass.h"
+#include "sparse/storage.h"
 
 #include <keel/sparse.h>
 
-typedef struct keel__set {
-    int64_t blocks, columns;
-    bool eliminated;
-    keel__shape shape; /* for the kernels of its diagonal blocks */
-    keel__place place;
-} keel__set;
-
-typedef struct keel__group {
-    int64_t blocks;
-    keel__shape shape;
-    keel__tiles tiles;
-} keel__group;
-
-/* The sizes of E or of F. */
-typedef struct keel__side {
-    int64_t columns, triangles;
-} keel__side;
-
 struct keel_sparse {
     keel__arrays arrays;
-    int64_t rows, cols;
+    keel_sparse_info info;
+    bool exact;        /* its sums are */
     uint64_t revision; /* of the values */
+    keel__storage stored;
+    keel__sums sums[KEEL__SIDES]; /* over columns */
 
-    bool scalar;
-    keel__crs crs[2]; /* by keel_transpose */
+    bool from_entries;
+    keel__merging merging; /* has an order if those did not come as CRS with rising columns */
+    uintptr_t *row_starts; /* for keel_rows, once they are asked for */
 
-    int set_count, group_count;
-    keel__set *sets;
-    keel__group *groups;
-    keel__side e, f;
-    keel__sums f_sums;
+    /* Of a scalar matrix, once it is needed: */
+    keel__storage transpose;
+    double *over_rows;
+    bool written_in_graph; /* which would not refresh a transpose made later */
 };
 
-/* crs.c */
-keel_status keel__crs_multiply_by(const keel__job *job, keel__crs_multiply_args args);
-keel_status keel__crs_prepare(const keel_sparse *a);
-keel_status keel__crs_scale_columns(const keel_sparse *a, double *scale);
-keel_status keel__crs_squared_norms(const keel_sparse *a, double *norms);
+/* matrix.c */
 
-/* Whether a scalar matrix is symmetric with a positive diagonal; if so, that diagonal's inverse.
- * Waits. */
-keel_status keel__crs_invert_diagonal(const keel__job *job, const keel_sparse *a, double *inverse,
-                                      bool *possible);
+keel_status keel__sparse_create(keel_stream *stream, const keel_sparse_options *options,
+                                keel_sparse **out);
 
-/* blocks.c: checks the description and sizes the matrix, with no work on the device. */
-keel_status keel__blocks_describe(keel_stream *stream, const keel_blocks *blocks,
-                                  keel_sparse **out);
-keel_status keel__blocks_prepare(const keel_sparse *a);
+/* Ends a constructor: completes a matrix whose storage is planned, or destroys it. */
+keel_status keel__sparse_conclude(keel_status status, keel_sparse *a, keel_sparse **out);
+keel_status keel__sparse_complete(keel_sparse *a);
 
-/* plan.c: lays out the tiles of a described matrix, and leaves their values unset. Waits. */
-keel_status keel__blocks_plan(keel_sparse *a, const keel_row_group *groups);
+/* plan.c. Waits. */
+keel_status keel__sparse_plan(keel_sparse *a, const keel_structure *given, bool by_rows);
 
-/* sums.c */
-keel_status keel__sums_create(keel__arrays *arrays, int64_t size, keel__sums *sums);
-/* Sums over the job's shares, if it has any. Call it between the additions and the folds. */
-keel_status keel__sums_reduce(const keel__job *job, const keel__sums *sums);
+/* detect.c: plans the matrix if the entries, in CRS order, form blocks. Waits. */
+keel_status keel__sparse_plan_blocks_in(keel_sparse *a, const keel__entries *entries, bool *found);
+
+/* blocks.c */
+
+/* Where a column set starts within its side. */
+typedef struct keel__set_place {
+    int side;
+    int64_t block, column;
+} keel__set_place;
+
+/* Checks the description and sizes the matrix, with no work on the device. The sets may come in any
+ * order; those of E are put first. */
+keel_status keel__blocks_describe(keel_sparse *a, const keel_blocks *blocks,
+                                  keel__set_place *places);
+
+/* Lays every group out in tiles, and leaves their values unset. Waits. */
+keel_status keel__blocks_plan(keel_sparse *a, const keel_blocks *blocks,
+                              const keel__set_place *places);
+
+/* transpose.c */
+
+/* Stores the transpose of a scalar matrix, if it has none and the stream is not capturing. Waits.
+ */
+keel_status keel__transpose_expect(keel_sparse *a);
+keel_status keel__transpose_refresh(const keel_sparse *a);
+
+/* pass.c */
+
+/* Zeroed sums over one side's columns or triangles; none for an E that tiles own wholly. */
+keel_status keel__sums_create(keel__arrays *arrays, const keel_sparse *a, int side, bool triangles,
+                              keel__sums *sums);
 keel_status keel__reduce(const keel__job *job, double *values, int64_t count);
 
-/* matrix.c: y = alpha op(A) x + beta y. */
+typedef enum keel__extent { KEEL__ALL_TILES, KEEL__E_TILES, KEEL__SPLIT_TILES } keel__extent;
+
+typedef struct keel__pass_kernels {
+    const keel__kernel *tiles, *bands;
+    keel__extent extent;
+    int left_out;
+    bool f32_x;
+} keel__pass_kernels;
+
+/* Runs the kernels, and folds the sums into their targets. */
+keel_status keel__pass_run(const keel__job *job, const keel__storage *stored,
+                           keel__pass_kernels kernels, const keel__pass *pass);
+
+/* products.c */
+
+/* Loads the kernels of the products, or of the Schur complement too, with vectors of doubles. */
+keel_status keel__sparse_prepare(const keel_sparse *a, bool schur);
+
+/* y = alpha op(A) x + beta y */
 keel_status keel__sparse_multiply(const keel__job *job, const keel_sparse *a, keel_transpose op,
                                   double alpha, const double *x, double beta, double *y);
 
-/* For a block matrix: product = A^T y, and the squared column norms, in one pass.
- * `y` and `product` may both be NULL, and `squares` then uses a->f_sums. */
-keel_status keel__blocks_gradient(const keel__job *job, const keel_sparse *a, const double *y,
-                                  double *product, keel__column_sums squares);
+/* product = A^T y, and the squared column norms, in one pass. */
+keel_status keel__sparse_gradient(const keel__job *job, const keel_sparse *a, const double *y,
+                                  double *product, const keel__sums *square_sums, double *squares);
+
+/* diagonal.c */
+
+/* Refuses a side whose triangles are too many. */
+keel_status keel__triangles_check(const keel_sparse *a, int side);
+
+/* The diagonal blocks of E^T E or F^T F, as triangles. */
+keel_status keel__sparse_gram(const keel__job *job, const keel_sparse *a, int side,
+                              const keel__sums *sums, double *triangles);
+
+/* For the kernels in kernels/diagonal.h. */
+keel__shape keel__diagonal_shape(const keel__side *side);
 
 #endif

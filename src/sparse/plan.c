@@ -1,108 +1,125 @@
-/* Lays a block matrix out in tiles (see kernels/tiles.h), on its own device. */
+/* Plans a matrix from any structure: row blocks of a few common shapes go in tiles, whose kernels
+ * are compiled for them, and all the others in bands. */
 #include "sparse/matrix.h"
-#include "sparse/order.h"
 
-typedef struct planner {
-    keel__job job;
-    keel__arrays temporary;
-    keel_sparse *a;
-    int32_t **groups_using; /* for each eliminated set, and each block in it */
-} planner;
+enum {
+    SAMPLES = 1024,
+    FEWEST_MEMBERS = 256,   /* of a group, to repay compiling for it */
+    MOST_SLOT_VALUES = 100, /* that a GPU thread can hold */
+};
 
-static keel_status explain_invalid(const keel__plan_args *args, const keel_row_group *given, int g,
-                                   uint32_t row)
+/* False if the row block suits no tile. */
+static bool shape_of(const keel_structure *given, int64_t i, keel__shape *shape)
 {
-    for (int k = 0; k < given->cells; k++) {
-        int32_t block = given->block[k][row];
-        KEEL__REQUIRE(block >= 0 && block < args->limit[k],
-                      "cell %d of row block %u in group %d is in block %d, but column set %d has "
-                      "%" PRId64 " blocks",
-                      k, row, g, block, given->set[k], args->limit[k]);
+    int32_t first = given->first_cell[i];
+    *shape = (keel__shape){given->rows[i].size, given->first_cell[i + 1] - first, .e_cell = -1};
+    if (shape->height < 1 || shape->height > KEEL__MAX_HEIGHT || shape->cells < 1 ||
+        shape->cells > KEEL__MAX_CELLS)
+        return false;
+    for (int k = 0; k < shape->cells; k++) {
+        shape->width[k] = given->cols[given->cell_block[first + k]].size;
+        if (shape->width[k] < 1 || shape->width[k] > KEEL__MAX_WIDTH) return false;
+        if (given->cell_block[first + k] < given->e_blocks) shape->e_cell = k;
     }
-    return KEEL_FAIL(KEEL_ERR_ARG, "row block %u in group %d has two cells in one column block",
-                     row, g);
+    return keel__slot_values(shape) <= MOST_SLOT_VALUES;
 }
 
-/* Uploads and checks the indices, and finds each E block's row blocks. */
-static keel_status survey(planner *p, int g, const keel_row_group *given, keel__plan_args *args)
+static int by_bytes(const void *a, const void *b)
 {
-    *args = (keel__plan_args){
-        .count = given->blocks, .cells = given->cells, .e_cell = p->a->groups[g].shape.e_cell};
-    for (int k = 0; k < given->cells; k++) {
-        args->set[k] = given->set[k];
-        args->limit[k] = p->a->sets[given->set[k]].blocks;
-        KEEL_PASS(KEEL__NEW_FROM(&p->temporary, args->block[k], args->count, given->block[k]));
-    }
-    if (args->e_cell >= 0) args->e_block = args->block[args->e_cell];
-
-    keel__plan_faults faults;
-    KEEL_PASS(KEEL__NEW_FILLED(&p->temporary, args->faults, 1, 0xff));
-    KEEL_PASS(KEEL__RUN(&p->job, plan_check, &keel__no_shape, args->count, args));
-    KEEL_PASS(KEEL__FETCH(p->job.stream, faults, args->faults));
-    if (faults.invalid != UINT32_MAX) return explain_invalid(args, given, g, faults.invalid);
-    if (args->e_cell < 0) return KEEL_OK;
-
-    args->e_blocks = args->limit[args->e_cell];
-    if (faults.unsorted != UINT32_MAX) {
-        KEEL_PASS(KEEL__NEW(&p->temporary, args->order, args->count));
-        KEEL_PASS(
-            keel__sort(&p->job, args->count, args->e_block, args->e_blocks, NULL, args->order));
-    }
-    int32_t **groups = &p->groups_using[given->set[args->e_cell]];
-    if (!*groups) KEEL_PASS(KEEL__NEW_FILLED(&p->temporary, *groups, args->e_blocks, 0));
-    args->groups = *groups;
-    KEEL_PASS(KEEL__NEW_FILLED(&p->temporary, args->begin, args->e_blocks, 0));
-    KEEL_PASS(KEEL__NEW_FILLED(&p->temporary, args->end, args->e_blocks, 0));
-    return KEEL__RUN(&p->job, plan_runs, &keel__no_shape, args->count, args);
+    return memcmp(a, b, sizeof(keel__shape));
 }
 
-/* Gives each E block its slots, and counts the tiles. */
-static keel_status pack(planner *p, keel__plan_args *args, keel__tiles *tiles)
+/* The shapes that over an eighth of a sample of the row blocks have. Steps of the golden ratio
+ * spread the sample evenly, and resonate with no period. */
+static keel_status find_common_shapes(const keel_structure *given, keel__classify_args *common)
 {
-    int64_t chunks = keel__divide_up(args->e_blocks, KEEL__PACK_CHUNK);
-    int32_t whole_tiles, split_rows;
-    KEEL_PASS(KEEL__NEW(&p->temporary, args->slot, args->e_blocks));
-    KEEL_PASS(KEEL__NEW_FILLED(&p->temporary, args->chunk_tiles, chunks + 1, 0));
-    KEEL_PASS(KEEL__NEW_FILLED(&p->temporary, args->chunk_split_rows, chunks + 1, 0));
-    KEEL_PASS(KEEL__RUN(&p->job, plan_pack, &keel__no_shape, chunks, args));
-    KEEL_PASS(keel__scan(&p->job, chunks + 1, args->chunk_tiles));
-    KEEL_PASS(keel__scan(&p->job, chunks + 1, args->chunk_split_rows));
-    KEEL_PASS(KEEL__FETCH(p->job.stream, whole_tiles, args->chunk_tiles + chunks));
-    KEEL_PASS(KEEL__FETCH(p->job.stream, split_rows, args->chunk_split_rows + chunks));
-    tiles->split_count = keel__divide_up(split_rows, KEEL__TILE);
-    tiles->count = tiles->split_count + whole_tiles;
+    keel__shape *sample = NULL;
+    int count = 0;
+    if (given->row_blocks < FEWEST_MEMBERS) return KEEL_OK;
+    KEEL_PASS(KEEL__HOST_NEW(sample, SAMPLES));
+    for (uint64_t k = 0; k < SAMPLES; k++)
+        count += shape_of(
+            given, (int64_t)((uint32_t)(k * 0x9e3779b9u) * (uint64_t)given->row_blocks >> 32),
+            &sample[count]);
+    qsort(sample, (size_t)count, sizeof *sample, by_bytes);
+    for (int first = 0, end = 0; first < count && common->shape_count < KEEL__MAX_GROUPS;
+         first = end) {
+        while (end < count && by_bytes(&sample[first], &sample[end]) == 0) end++;
+        if (end - first > SAMPLES / 8 &&
+            (end - first) * given->row_blocks / SAMPLES >= FEWEST_MEMBERS)
+            common->shapes[common->shape_count++] = sample[first];
+    }
+    free(sample);
     return KEEL_OK;
 }
 
-static keel_status place(planner *p, keel__group *group, keel__plan_args *args)
+static keel_status gather_group(keel__arrays *temporary, const keel__classify_args *classes, int g,
+                                keel__members *m)
 {
-    keel__tiles *tiles = &group->tiles;
-    tiles->count = keel__divide_up(args->count, KEEL__TILE);
-    if (args->e_cell >= 0) KEEL_PASS(pack(p, args, tiles));
-
-    int64_t slots = tiles->count * KEEL__TILE;
-    KEEL_PASS(keel__arrays_add(&p->a->arrays, slots, (size_t)keel__slot_bytes(&group->shape), NULL,
-                               KEEL__UNSET, &tiles->values));
-    KEEL_PASS(KEEL__NEW_FILLED(&p->a->arrays, tiles->blocks, slots * args->cells, 0xff));
-    KEEL_PASS(KEEL__NEW_FILLED(&p->a->arrays, tiles->rows, slots, 0xff));
-    args->tiles = *tiles;
-    return KEEL__RUN(&p->job, plan_place, &keel__no_shape, args->count, args);
+    keel__list list;
+    KEEL_PASS(keel__select(temporary, classes->s.row_blocks, classes->group, g, true, &list));
+    *m = (keel__members){list.count, classes->shapes[g], .row_block = list.at};
+    for (int k = 0; k < m->shape.cells; k++) KEEL_PASS(KEEL__NEW(temporary, m->block[k], m->count));
+    return KEEL__RUN(&(keel__job){temporary->stream}, gather_members, &keel__no_shape, m->count,
+                     &(keel__members_args){*m, classes->s});
 }
 
-keel_status keel__blocks_plan(keel_sparse *a, const keel_row_group *groups)
+static keel_status plan(keel_sparse *a, keel__arrays *temporary, const keel_structure *given,
+                        bool by_rows)
 {
-    keel_status status;
-    planner p = {.job.stream = a->arrays.stream, .temporary.stream = a->arrays.stream, .a = a};
-    keel__plan_args *args = NULL;
-    KEEL_TRY(KEEL__HOST_NEW(p.groups_using, a->set_count));
-    KEEL_TRY(KEEL__HOST_NEW(args, a->group_count));
-    /* Packing needs to know which E blocks several groups use. */
-    for (int g = 0; g < a->group_count; g++) KEEL_TRY(survey(&p, g, &groups[g], &args[g]));
-    for (int g = 0; g < a->group_count; g++) KEEL_TRY(place(&p, &a->groups[g], &args[g]));
-    KEEL_TRY(keel__sums_create(&a->arrays, a->f.columns, &a->f_sums));
-done:
-    keel__arrays_release(&p.temporary);
-    free(p.groups_using);
-    free(args);
+    keel__storage *stored = &a->stored;
+    keel__classify_args classes = {.s.by_rows = by_rows};
+    const keel__structure *s = &classes.s;
+    keel_structure_info info;
+    KEEL_PASS(keel__structure_take(&stored->index, temporary, given, &classes.s, &info));
+    a->info = (keel_sparse_info){info.rows,      info.cols,         info.entries,
+                                 s->row_blocks,  .cells = s->cells, .value_count = info.value_count,
+                                 a->info.storage};
+    memcpy(stored->side, s->side, sizeof stored->side);
+    stored->by_rows = by_rows;
+
+    bool scalar = info.entries == s->cells && given->e_blocks == 0;
+    if (!scalar) KEEL_PASS(find_common_shapes(given, &classes));
+    KEEL_PASS(KEEL__HOST_NEW(stored->groups, classes.shape_count));
+    stored->group_count = classes.shape_count;
+    if (stored->group_count > 0) {
+        KEEL_PASS(KEEL__NEW(temporary, classes.group, s->row_blocks));
+        KEEL_PASS(KEEL__RUN(&(keel__job){temporary->stream}, classify_rows, &keel__no_shape,
+                            s->row_blocks, &classes));
+    }
+    keel__members members[KEEL__MAX_GROUPS];
+    int64_t in_tiles = 0;
+    for (int g = 0; g < stored->group_count; in_tiles += members[g++].count) {
+        KEEL_PASS(gather_group(temporary, &classes, g, &members[g]));
+        stored->groups[g].shape = members[g].shape;
+        stored->groups[g].shape.f32 = stored->f32;
+    }
+
+    uint32_t *users;
+    KEEL_PASS(KEEL__NEW_FILLED(temporary, users, given->e_blocks, 0));
+    if (in_tiles < s->row_blocks)
+        KEEL_PASS(keel__bands_plan(stored, s, 0, classes.group, users, INT64_MAX));
+    KEEL_PASS(keel__tiles_plan(stored, members, s, users));
+    if (stored->group_count > 0) {
+        stored->first_value = 0;
+        stored->end_value = s->value_count;
+    }
+    return keel__tiles_clear(stored);
+}
+
+keel_status keel__sparse_plan(keel_sparse *a, const keel_structure *given, bool by_rows)
+{
+    keel__arrays temporary = {a->arrays.stream};
+    keel_status status = plan(a, &temporary, given, by_rows);
+    keel__arrays_release(&temporary);
     return status;
+}
+
+keel_status keel_sparse_from_structure(keel_stream *stream, const keel_structure *structure,
+                                       const keel_sparse_options *options, keel_sparse **out)
+{
+    KEEL__CLEAR_OUT(out);
+    keel_sparse *a;
+    KEEL_PASS(keel__sparse_create(stream, options, &a));
+    return keel__sparse_conclude(keel__sparse_plan(a, structure, false), a, out);
 }

@@ -2,29 +2,22 @@
 
 #include "sparse/kernels/diagonal.h"
 
-#define EACH_SET(set, a)                                                                           \
-    for (const keel__set *set = (a)->sets; set < (a)->sets + (a)->set_count; set++)
-
-keel_status keel__schur_prepare(const keel_sparse *a)
-{
-    EACH_SET (set, a)
-        KEEL_PASS(keel__prepare(a->arrays.stream, &keel__diagonal_factor, &set->shape));
-    return KEEL_OK;
-}
-
 keel_status keel_schur_create(keel_sparse *a, keel_schur **out)
 {
     KEEL__CLEAR_OUT(out);
     KEEL__NOT_NULL(a);
-    KEEL__REQUIRE(!a->scalar, "a Schur complement needs a matrix from keel_sparse_from_blocks()");
+    KEEL_PASS(keel__triangles_check(a, KEEL__E));
     keel_status status;
     keel_schur *s = NULL;
+    const keel__side *e = &a->stored.side[KEEL__E], *f = &a->stored.side[KEEL__F];
     KEEL_PASS(KEEL__HOST_NEW(s, 1));
     *s = (keel_schur){.arrays.stream = a->arrays.stream, .a = a};
-    KEEL_TRY(KEEL__NEW(&s->arrays, s->gram, a->e.triangles));
-    KEEL_TRY(KEEL__NEW(&s->arrays, s->t, a->e.triangles));
-    KEEL_TRY(KEEL__NEW(&s->arrays, s->e, a->e.columns));
-    KEEL_TRY(KEEL__NEW(&s->arrays, s->f_damping, a->f.columns));
+    KEEL_TRY(keel__sums_create(&s->arrays, a, KEEL__E, true, &s->gram_sums));
+    KEEL_TRY(KEEL__NEW(&s->arrays, s->gram, e->triangles));
+    KEEL_TRY(KEEL__NEW(&s->arrays, s->t, e->triangles));
+    KEEL_TRY(KEEL__NEW(&s->arrays, s->e, e->columns));
+    KEEL_TRY(KEEL__NEW(&s->arrays, s->f, f->columns));
+    KEEL_TRY(KEEL__NEW(&s->arrays, s->f_damping, f->columns));
     *out = s;
     s = NULL;
 done:
@@ -41,131 +34,82 @@ void keel_schur_destroy(keel_schur *s)
 
 int64_t keel_schur_size(const keel_schur *s)
 {
-    return s->a->f.columns;
+    return s->a->stored.side[KEEL__F].columns;
 }
 
-typedef enum extent { ALL_TILES, E_TILES, SPLIT_TILES } extent;
-
-static keel_status run_on_groups(const keel__job *job, const keel_schur *s,
-                                 const keel__kernel *kernel, extent tiles,
-                                 keel__tile_schur_args args)
+static keel_status factor(const keel__job *job, keel__diagonal_factor_args args)
 {
-    for (const keel__group *group = s->a->groups; group < s->a->groups + s->a->group_count;
-         group++) {
-        if (tiles != ALL_TILES && group->shape.e_cell < 0) continue;
-        int64_t count = tiles == SPLIT_TILES ? group->tiles.split_count : group->tiles.count;
-        args.tiles = group->tiles;
-        KEEL_PASS(keel__run(
-            job,
-            (keel__launch){.kernel = kernel,
-                           .shape = &group->shape,
-                           .range.count = kernel->tiled ? count : count * KEEL__TILE,
-                           .range.only_sums = args.f_triangles.values ? (keel__sums){0} : args.f,
-                           .args = &args}));
-    }
-    return KEEL_OK;
+    keel__shape shape = keel__diagonal_shape(&args.side);
+    return KEEL__RUN(job, diagonal_factor, &shape, args.side.blocks, &args);
 }
 
-/* Copies F's part of an array over all columns. */
-static keel_status take_f(const keel__job *job, const keel_sparse *a, const double *all, double *f)
+static keel_status solve(const keel__job *job, keel__diagonal_solve_args args)
 {
-    EACH_SET (set, a) {
-        if (!set->eliminated)
-            KEEL_PASS(
-                keel__axpby(job, set->columns, 1, all + set->place.column, 0, f + set->place.side));
-    }
-    return KEEL_OK;
+    keel__shape shape = keel__diagonal_shape(&args.side);
+    return KEEL__RUN(job, diagonal_solve, &shape, args.side.blocks, &args);
 }
 
 keel_status keel__schur_take_values(const keel__job *job, keel_schur *s)
 {
-    KEEL_PASS(keel_fill(job->stream, s->gram, 0, s->a->e.triangles * (int64_t)sizeof *s->gram));
-    return run_on_groups(job, s, &keel__tile_gram, E_TILES, (keel__tile_schur_args){.e = s->gram});
+    return keel__sparse_gram(job, s->a, KEEL__E, &s->gram_sums, s->gram);
 }
 
 keel_status keel__schur_take_damping(const keel__job *job, keel_schur *s, const double *damping,
                                      uint32_t *failed)
 {
-    EACH_SET (set, s->a) {
-        if (!set->eliminated) continue;
-        keel__diagonal_factor_args args = {s->gram + set->place.triangle,
-                                           damping + set->place.column, s->t + set->place.triangle,
-                                           failed ? failed + (set - s->a->sets) : NULL};
-        KEEL_PASS(KEEL__RUN(job, diagonal_factor, &set->shape, set->blocks, &args));
-    }
-    return take_f(job, s->a, damping, s->f_damping);
+    KEEL_PASS(factor(job, (keel__diagonal_factor_args){s->a->stored.side[KEEL__E], s->gram, damping,
+                                                       s->t, failed}));
+    return keel__axpby(job, keel_schur_size(s), 1, damping + s->a->info.e_cols, 0, s->f_damping);
+}
+
+/* s->e = E^T F xf; or in the split blocks alone, -M times that. */
+static keel_status couple(const keel__job *job, const keel_schur *s, const double *xf,
+                          bool split_only)
+{
+    keel__pass pass = {.x[KEEL__F] = xf, .t = s->t};
+    pass.out[KEEL__E] = (keel__target){
+        {s->e}, split_only ? -1 : 1, .sums = s->a->sums[KEEL__E], .solve = split_only};
+    keel__pass_kernels kernels = {&keel__tile_couple, &keel__band_normal,
+                                  split_only ? KEEL__SPLIT_TILES : KEEL__E_TILES};
+    return keel__pass_run(job, &s->a->stored, kernels, &pass);
 }
 
 keel_status keel__schur_multiply(const keel__job *job, const keel_schur *s, const double *x,
-                                 double *y)
+                                 keel__reals y)
 {
-    keel__tile_schur_args args = {.t = s->t, .x = x, .e = s->e, .f = s->a->f_sums};
-    KEEL_PASS(run_on_groups(job, s, &keel__tile_clear, SPLIT_TILES, args));
-    KEEL_PASS(run_on_groups(job, s, &keel__tile_couple, SPLIT_TILES, args));
-    KEEL_PASS(run_on_groups(job, s, &keel__tile_schur, ALL_TILES, args));
-    KEEL_PASS(keel__sums_reduce(job, &args.f));
-    return KEEL__RUN(
-        job, fold, &keel__no_shape, args.f.size,
-        &(keel__fold_args){args.f, .alpha = 1, .weight = s->f_damping, .x = x, .y = y});
+    const keel_sparse *a = s->a;
+    if (a->stored.splits_e) KEEL_PASS(couple(job, s, x, true));
+    keel__pass pass = {.x = {s->e, x}, .t = s->t};
+    pass.out[KEEL__F] = (keel__target){y, 1, 0, a->sums[KEEL__F], {s->f_damping}, keel__doubles(x)};
+    return keel__pass_run(job, &a->stored,
+                          (keel__pass_kernels){&keel__tile_schur, &keel__band_normal}, &pass);
 }
 
 keel_status keel__schur_eliminate(const keel__job *job, const keel_schur *s, const double *g,
                                   const keel__sums *triangle_sums, double *rhs, double *t)
 {
-    EACH_SET (set, s->a) {
-        if (!set->eliminated) continue;
-        keel__diagonal_solve_args args = {s->t + set->place.triangle, g + set->place.column, NULL,
-                                          s->e + set->place.side};
-        KEEL_PASS(KEEL__RUN(job, diagonal_solve, &set->shape, set->blocks, &args));
-    }
-    keel__tile_schur_args pass = {
-        .t = s->t, .e = s->e, .f = s->a->f_sums, .f_triangles = *triangle_sums};
-    KEEL_PASS(run_on_groups(job, s, &keel__tile_eliminate, ALL_TILES, pass));
-    KEEL_PASS(keel__sums_reduce(job, &pass.f));
-    KEEL_PASS(keel__sums_reduce(job, triangle_sums));
-
-    KEEL_PASS(take_f(job, s->a, g, rhs));
-    KEEL_PASS(KEEL__RUN(job, fold, &keel__no_shape, pass.f.size,
-                        &(keel__fold_args){pass.f, .alpha = -1, .beta = 1, .y = rhs}));
-    KEEL_PASS(KEEL__RUN(job, fold, &keel__no_shape, triangle_sums->size,
-                        &(keel__fold_args){*triangle_sums, .alpha = 1, .y = t}));
-    EACH_SET (set, s->a) {
-        if (set->eliminated) continue;
-        double *blocks = t + set->place.triangle;
-        keel__diagonal_factor_args args = {blocks, s->f_damping + set->place.side, blocks, NULL};
-        KEEL_PASS(KEEL__RUN(job, diagonal_factor, &set->shape, set->blocks, &args));
-    }
-    return KEEL_OK;
+    const keel_sparse *a = s->a;
+    KEEL_PASS(
+        solve(job, (keel__diagonal_solve_args){a->stored.side[KEEL__E], s->t, g, NULL, s->e}));
+    KEEL_PASS(keel__axpby(job, keel_schur_size(s), 1, g + a->info.e_cols, 0, rhs));
+    keel__pass pass = {.x[KEEL__E] = s->e, .t = s->t};
+    pass.out[KEEL__F] = (keel__target){{rhs}, -1, 1, a->sums[KEEL__F]};
+    pass.second[KEEL__F] = (keel__target){{t}, 1, 0, *triangle_sums, .triangles = true};
+    KEEL_PASS(keel__pass_run(job, &a->stored, (keel__pass_kernels){&keel__tile_eliminate}, &pass));
+    return factor(job, (keel__diagonal_factor_args){a->stored.side[KEEL__F], t, s->f_damping, t});
 }
 
 keel_status keel__schur_precondition(const keel__job *job, const keel_schur *s, const double *t,
                                      const double *x, double *y)
 {
-    EACH_SET (set, s->a) {
-        if (set->eliminated) continue;
-        keel__diagonal_solve_args args = {t + set->place.triangle, x + set->place.side, NULL,
-                                          y + set->place.side};
-        KEEL_PASS(KEEL__RUN(job, diagonal_solve, &set->shape, set->blocks, &args));
-    }
-    return KEEL_OK;
+    return solve(job, (keel__diagonal_solve_args){s->a->stored.side[KEEL__F], t, x, NULL, y});
 }
 
 keel_status keel__schur_substitute(const keel__job *job, const keel_schur *s, const double *g,
-                                   const double *xf, double *x)
+                                   double *x)
 {
-    KEEL_PASS(keel_fill(job->stream, s->e, 0, s->a->e.columns * (int64_t)sizeof *s->e));
-    KEEL_PASS(run_on_groups(job, s, &keel__tile_couple, E_TILES,
-                            (keel__tile_schur_args){.x = xf, .e = s->e}));
-    EACH_SET (set, s->a) {
-        keel__place at = set->place;
-        if (set->eliminated)
-            KEEL_PASS(KEEL__RUN(job, diagonal_solve, &set->shape, set->blocks,
-                                &(keel__diagonal_solve_args){s->t + at.triangle, g + at.column,
-                                                             s->e + at.side, x + at.column}));
-        else
-            KEEL_PASS(keel__axpby(job, set->columns, 1, xf + at.side, 0, x + at.column));
-    }
-    return KEEL_OK;
+    KEEL_PASS(couple(job, s, x + s->a->info.e_cols, false));
+    return solve(job, (keel__diagonal_solve_args){s->a->stored.side[KEEL__E], s->t, g, s->e, x});
 }
 
 keel_status keel_schur_update(keel_schur *s, const keel_vector *d)
@@ -173,28 +117,24 @@ keel_status keel_schur_update(keel_schur *s, const keel_vector *d)
     KEEL__NOT_NULL(s);
     const keel_sparse *a = s->a;
     keel__job job = {.stream = s->arrays.stream};
-    if (d) KEEL_PASS(keel__vector_check(d, "d", a->cols, job.stream));
+    if (d) KEEL_PASS(keel__vector_check(d, "d", a->info.cols, job.stream));
 
     keel_status status;
     keel__arrays temporary = {.stream = job.stream};
     double *damping;
-    const double *root = d ? d->data : NULL;
-    uint32_t *failed;
+    uint32_t *failed, block;
     s->revision = 0;
-    KEEL_TRY(KEEL__NEW(&temporary, damping, a->cols));
-    KEEL_TRY(KEEL__NEW_FILLED(&temporary, failed, a->set_count, 0xff));
-    KEEL_TRY(KEEL__RUN(&job, combine, &keel__no_shape, a->cols,
-                       &(keel__combine_args){1, root, root, 0, damping}));
+    KEEL_TRY(KEEL__NEW_FILLED(&temporary, damping, a->info.cols, 0));
+    KEEL_TRY(KEEL__NEW_FILLED(&temporary, failed, 1, 0xff));
+    if (d)
+        KEEL_TRY(keel__combine_arrays(
+            &job, d->size, (keel__combine_args){{damping}, 1, d->data, .weight = d->data}));
     KEEL_TRY(keel__schur_take_values(&job, s));
     KEEL_TRY(keel__schur_take_damping(&job, s, damping, failed));
-    for (int set = 0; set < a->set_count; set++) {
-        uint32_t block;
-        KEEL_TRY(KEEL__FETCH(job.stream, block, failed + set));
-        if (block != UINT32_MAX)
-            KEEL_TRY(KEEL_FAIL(KEEL_ERR_NUMERIC,
-                               "E^T E + D^2 is not positive definite in block %u of column set %d",
-                               block, set));
-    }
+    KEEL_TRY(KEEL__FETCH(job.stream, block, failed));
+    if (block != KEEL__NONE)
+        KEEL_TRY(KEEL_FAIL(KEEL_ERR_NUMERIC,
+                           "E^T E + D^2 is not positive definite in column block %u", block));
     s->revision = a->revision + 1;
 done:
     keel__arrays_release(&temporary);
@@ -209,6 +149,7 @@ keel_status keel_schur_multiply(keel_schur *s, const keel_vector *x, keel_vector
                   "keel_schur_update() has not succeeded since the matrix's values last changed");
     KEEL_PASS(keel__vector_check(x, "x", keel_schur_size(s), job.stream));
     KEEL_PASS(keel__vector_check(y, "y", keel_schur_size(s), job.stream));
-    KEEL__REQUIRE(x != y, "x and y are the same vector");
-    return keel__schur_multiply(&job, s, x->data, y->data);
+    KEEL__REQUIRE(!keel__vectors_overlap(x, y), "x and y overlap");
+    if (x->data.f32) KEEL_PASS(keel__convert(&job, x->size, x->data, keel__doubles(s->f)));
+    return keel__schur_multiply(&job, s, x->data.f32 ? s->f : x->data.at, y->data);
 }

@@ -9,24 +9,23 @@ struct keel_schur {
     keel__arrays arrays;
     const keel_sparse *a;
     uint64_t revision; /* 1 + A's at the last good keel_schur_update(), or 0 */
+    keel__sums gram_sums;
     double *gram;      /* E^T E, as triangles */
     double *t;         /* M = T^T T */
-    double *e;         /* workspace over E */
+    double *e, *f;     /* workspace over each side */
     double *f_damping; /* Df^2 */
 };
-
-keel_status keel__schur_prepare(const keel_sparse *a);
 
 /* After A's values changed. */
 keel_status keel__schur_take_values(const keel__job *job, keel_schur *s);
 
 /* `damping` is D^2, over all columns. A block that is not positive definite gives NaNs and, if
- * `failed` is not NULL, lowers failed[its set] to its number. */
+ * `failed` is not NULL, lowers it to its number. */
 keel_status keel__schur_take_damping(const keel__job *job, keel_schur *s, const double *damping,
                                      uint32_t *failed);
 
 keel_status keel__schur_multiply(const keel__job *job, const keel_schur *s, const double *x,
-                                 double *y);
+                                 keel__reals y);
 
 /* In one pass: rhs = gf - F^T E M ge, and `t` = the inverse factors of S's diagonal blocks. Where
  * two row blocks join the same E block to the same F block their cross term is left out, which
@@ -38,8 +37,8 @@ keel_status keel__schur_eliminate(const keel__job *job, const keel_schur *s, con
 keel_status keel__schur_precondition(const keel__job *job, const keel_schur *s, const double *t,
                                      const double *x, double *y);
 
-/* The whole x, from g and xf. */
+/* E's part of x, from g and F's part. */
 keel_status keel__schur_substitute(const keel__job *job, const keel_schur *s, const double *g,
-                                   const double *xf, double *x);
+                                   double *x);
 
 #endif

@@ -1,110 +1,132 @@
-/* Moves a block matrix's values between the caller's layout and the tiles. */
+/* Setting, reading and scaling a matrix's values. */
 #include "sparse/matrix.h"
 
-static int64_t row_bytes(const keel__group *group)
+keel_status keel_sparse_values_changed(keel_sparse *a)
 {
-    return keel__cell_start(&group->shape, group->shape.cells) * (int64_t)sizeof(double);
+    KEEL__NOT_NULL(a);
+    uint64_t capture;
+    KEEL_PASS(keel__capture_id(a->arrays.stream, &capture));
+    a->written_in_graph |= capture != 0;
+    a->revision++;
+    return keel__transpose_refresh(a);
 }
 
-static keel_status run_over_slots(keel_stream *stream, const keel__kernel *kernel,
-                                  const keel__group *group, keel__tile_values_args args)
-{
-    args.tiles = group->tiles;
-    return keel__run(&(keel__job){stream},
-                     (keel__launch){kernel, &group->shape,
-                                    .range.count = group->tiles.count * KEEL__TILE, .args = &args});
-}
-
-static keel_status store_batch(void *group, void *batch, int64_t count, int64_t offset,
-                               keel_stream *stream)
-{
-    return run_over_slots(
-        stream, &keel__tile_store, group,
-        (keel__tile_values_args){.values = batch, .first = offset, .count = count});
-}
-
-static keel_status find_group(const keel_sparse *a, int group, const void *values,
-                              keel__group **out)
+static keel_status check_values(const keel_sparse *a, keel_precision precision, const void *values,
+                                keel__reals *out)
 {
     KEEL__REQUIRE(a, "the matrix is NULL");
-    KEEL__REQUIRE(group >= 0 && group < a->group_count, "there is no row group %d among the %d",
-                  group, a->group_count);
-    *out = &a->groups[group];
-    KEEL__REQUIRE(values || (*out)->blocks == 0, "the values of row group %d are NULL", group);
+    KEEL__REQUIRE(values || a->info.entries == 0, "the values are NULL");
+    *out = (keel__reals){(void *)values, precision == KEEL_F32};
+    return keel__precision_check(precision);
+}
+
+/* For entries that were given out of order: moves values between the caller's, which are on the
+ * host or on the device, and the storage. */
+static keel_status merge(const keel_sparse *a, keel__action action, keel__reals values,
+                         bool on_host)
+{
+    keel_status status;
+    keel__job job = {a->arrays.stream};
+    keel__arrays temporary = {job.stream};
+    keel__merge_args args = {a->merging, .given = values};
+    int64_t bytes = a->merging.given * keel__real_size(values.f32);
+    KEEL_TRY(keel__new_reals(&temporary, a->merging.stored, false, KEEL__UNSET, &args.stored));
+    if (on_host)
+        KEEL_TRY(
+            keel__new_reals(&temporary, a->merging.given, values.f32, KEEL__UNSET, &args.given));
+    if (action == KEEL__WRITE) {
+        if (on_host) KEEL_TRY(keel_upload(job.stream, args.given.at, values.at, bytes));
+        KEEL_TRY(KEEL__RUN(&job, merge_values, &keel__no_shape, a->merging.stored, &args));
+        KEEL_TRY(keel__storage_write(&a->stored, args.stored));
+    } else {
+        KEEL_TRY(keel__storage_read(&a->stored, args.stored));
+        KEEL_TRY(KEEL__RUN(&job, unmerge_values, &keel__no_shape, a->merging.stored, &args));
+        if (on_host) KEEL_TRY(keel_download(job.stream, values.at, args.given.at, bytes));
+    }
+done:
+    keel__arrays_release(&temporary);
+    return status;
+}
+
+static keel_status set(keel_sparse *a, keel_precision precision, const void *values, bool on_host)
+{
+    keel__reals given;
+    KEEL_PASS(check_values(a, precision, values, &given));
+    if (a->info.entries == 0) return KEEL_OK;
+    a->revision++; /* also if it fails half way */
+    KEEL_PASS(a->merging.order ? merge(a, KEEL__WRITE, given, on_host)
+              : on_host        ? keel__storage_upload(&a->stored, given)
+                               : keel__storage_write(&a->stored, given));
+    return keel_sparse_values_changed(a);
+}
+
+static keel_status get(const keel_sparse *a, keel_precision precision, void *values, bool on_host)
+{
+    keel__reals wanted;
+    KEEL_PASS(check_values(a, precision, values, &wanted));
+    if (a->info.entries == 0) return KEEL_OK;
+    if (a->merging.order) return merge(a, KEEL__READ, wanted, on_host);
+    return on_host
+               ? keel__storage_download(&a->stored, wanted, a->info.value_count > a->info.entries)
+               : keel__storage_read(&a->stored, wanted);
+}
+
+keel_status keel_sparse_set_values(keel_sparse *a, keel_precision precision, const void *values)
+{
+    return set(a, precision, values, true);
+}
+
+keel_status keel_sparse_set_values_from_device(keel_sparse *a, keel_precision precision,
+                                               const void *values)
+{
+    return set(a, precision, values, false);
+}
+
+keel_status keel_sparse_get_values(keel_sparse *a, keel_precision precision, void *values)
+{
+    return get(a, precision, values, true);
+}
+
+keel_status keel_sparse_get_values_to_device(keel_sparse *a, keel_precision precision, void *values)
+{
+    return get(a, precision, values, false);
+}
+
+keel_status keel_sparse_set_crs_values(keel_sparse *a, const keel_crs *crs)
+{
+    KEEL__NOT_NULL(a);
+    KEEL__NOT_NULL(crs);
+    KEEL__REQUIRE(a->from_entries, "the matrix was not made from CRS or triplets");
+    KEEL__REQUIRE(crs->rows == a->info.rows && crs->cols == a->info.cols &&
+                      crs->entries == a->info.value_count,
+                  "the new values are %" PRId64 " by %" PRId64 " with %" PRId64
+                  " entries, but the matrix is %" PRId64 " by %" PRId64 " with %" PRId64,
+                  crs->rows, crs->cols, crs->entries, a->info.rows, a->info.cols,
+                  a->info.value_count);
+    return keel_sparse_set_values(a, crs->precision, crs->values);
+}
+
+keel_status keel_sparse_open_rows(keel_sparse *a, keel_rows *rows)
+{
+    KEEL__NOT_NULL(a);
+    KEEL__NOT_NULL(rows);
+    if (!a->row_starts) {
+        uintptr_t *starts;
+        KEEL_PASS(keel__not_capturing(a->arrays.stream, __func__));
+        KEEL_PASS(KEEL__NEW_FILLED(&a->arrays, starts, a->info.rows, 0));
+        KEEL_PASS(keel__storage_visit(&a->stored, a->arrays.stream,
+                                      (keel__visit){KEEL__LOCATE, .indices = {starts, true}}));
+        a->row_starts = starts;
+    }
+    *rows = (keel_rows){a->row_starts, a->stored.f32};
     return KEEL_OK;
-}
-
-/* Row blocks in a batch. Each batch's kernel looks at every slot, so there are few batches. */
-static int64_t batch_size(const keel__group *group)
-{
-    int64_t in_32_mib = (32 << 20) / keel__max(row_bytes(group), 1);
-    return keel__min(group->blocks, keel__max(in_32_mib, group->blocks / 16));
-}
-
-keel_status keel_sparse_set_group_from_device(keel_sparse *a, int group, const double *values)
-{
-    keel__group *g;
-    KEEL_PASS(find_group(a, group, values, &g));
-    a->revision++;
-    return store_batch(g, (void *)values, g->blocks, 0, a->arrays.stream);
-}
-
-keel_status keel_sparse_set_group(keel_sparse *a, int group, const double *values)
-{
-    keel__group *g;
-    KEEL_PASS(find_group(a, group, values, &g));
-    keel_stream *stream = a->arrays.stream;
-    if (stream->queue.device == KEEL_CPU || g->blocks == 0) {
-        KEEL_PASS(keel__not_capturing(stream, __func__));
-        return keel_sparse_set_group_from_device(a, group, values);
-    }
-
-    keel_status status;
-    keel__arrays temporary = {.stream = stream};
-    char *batch;
-    int64_t size = batch_size(g);
-    a->revision++;
-    KEEL_TRY(KEEL__NEW(&temporary, batch, size * row_bytes(g)));
-    for (int64_t first = 0; first < g->blocks; first += size) {
-        int64_t count = keel__min(size, g->blocks - first);
-        KEEL_TRY(keel_upload(stream, batch, (const char *)values + first * row_bytes(g),
-                             count * row_bytes(g)));
-        KEEL_TRY(store_batch(g, batch, count, first, stream));
-    }
-done:
-    keel__arrays_release(&temporary);
-    return status;
-}
-
-keel_status keel_sparse_get_group(const keel_sparse *a, int group, double *values)
-{
-    keel__group *g;
-    KEEL_PASS(find_group(a, group, values, &g));
-    keel_status status;
-    keel__arrays temporary = {.stream = a->arrays.stream};
-    keel__tile_values_args args;
-    int64_t size = batch_size(g);
-    KEEL_TRY(KEEL__NEW(&temporary, args.values, size * row_bytes(g) / (int64_t)sizeof *values));
-    for (args.first = 0; args.first < g->blocks; args.first += size) {
-        args.count = keel__min(size, g->blocks - args.first);
-        KEEL_TRY(run_over_slots(temporary.stream, &keel__tile_fetch, g, args));
-        KEEL_TRY(keel_download(temporary.stream, (char *)values + args.first * row_bytes(g),
-                               args.values, args.count * row_bytes(g)));
-    }
-done:
-    keel__arrays_release(&temporary);
-    return status;
 }
 
 keel_status keel_sparse_scale_columns(keel_sparse *a, const keel_vector *scale)
 {
     KEEL__NOT_NULL(a);
-    keel_stream *stream = a->arrays.stream;
-    KEEL_PASS(keel__vector_check(scale, "scale", a->cols, stream));
-    a->revision++;
-    if (a->scalar) return keel__crs_scale_columns(a, scale->data);
-    for (const keel__group *g = a->groups; g < a->groups + a->group_count; g++)
-        KEEL_PASS(run_over_slots(stream, &keel__tile_scale, g,
-                                 (keel__tile_values_args){.values = scale->data}));
-    return KEEL_OK;
+    KEEL_PASS(keel__vector_check(scale, "scale", a->info.cols, a->arrays.stream));
+    KEEL_PASS(
+        keel__storage_visit(&a->stored, a->arrays.stream, (keel__visit){KEEL__SCALE, scale->data}));
+    return keel_sparse_values_changed(a);
 }

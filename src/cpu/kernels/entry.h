@@ -53,9 +53,14 @@
     KEEL__TILE_LOOPS(name)                                                                         \
     KEEL__DESCRIBE(name, true, 32, name##_run)
 
+#define KEEL__TEAM_KERNEL(name)                                                                    \
+    KEEL__TILE_LOOPS(name)                                                                         \
+    KEEL__DESCRIBE(name, false, 0, name##_run)
+
 #define KEEL__RESIDENT_KERNEL(name)                                                                \
     KEEL__TILE_LOOPS(name)                                                                         \
-    static const keel__kernel name##_resident = {__FILE__, "keel__" #name "_resident"};            \
+    static const keel__kernel name##_resident = {__FILE__, "keel__" #name "_resident",             \
+                                                 .fills_shared = true};                            \
     KEEL__DESCRIBE(name, true, 32, name##_run, NULL, &name##_resident)
 
 /* A model is a function pointer among the arguments. */
@@ -71,16 +76,77 @@ KEEL_INLINE void keel__atomic_min(uint32_t *least, uint32_t value)
     }
 }
 
+KEEL_INLINE void keel__atomic_max(uint64_t *most, uint64_t value)
+{
+    uint64_t seen = __atomic_load_n(most, __ATOMIC_RELAXED);
+    while (value > seen) {
+        if (__atomic_compare_exchange_n(most, &seen, value, true, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED))
+            break;
+    }
+}
+
+KEEL_INLINE void keel__atomic_or(uint32_t *bits, uint32_t value)
+{
+    __atomic_fetch_or(bits, value, __ATOMIC_RELAXED);
+}
+
+KEEL_INLINE void keel__add_real(double *to, double value, bool contended)
+{
+    if (!contended) {
+        *to += value;
+        return;
+    }
+#pragma omp atomic
+    *to += value;
+}
+
+KEEL_INLINE void keel__add_integer(int64_t *to, int64_t value, bool contended)
+{
+    if (contended)
+        __atomic_fetch_add(to, value, __ATOMIC_RELAXED);
+    else
+        *to += value;
+}
+
+KEEL_INLINE uint64_t keel__bits_of(double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+KEEL_INLINE int keel__count_bits(uint32_t bits)
+{
+    return __builtin_popcount(bits);
+}
+
 KEEL_INLINE int keel__lowest_bit(uint32_t bits)
 {
     return __builtin_ctz(bits);
 }
 
 /* A team is the `size` consecutive items that share one sum. On the CPU its size is 1. */
-KEEL_INLINE int keel__team_size(int size)
-{
-    return 1;
-}
+enum { KEEL__LARGEST_TEAM = 1 };
+
+/* Runs the statement with `most` a constant: the height at hand. */
+#define KEEL__AT_HEIGHT(most, value, ...)                                                          \
+    case value: {                                                                                  \
+        const int most = value;                                                                    \
+        __VA_ARGS__;                                                                               \
+    } break;
+#define KEEL__WITH_HEIGHT(most, shape, height_here, ...)                                           \
+    switch (height_here) {                                                                         \
+        KEEL__AT_HEIGHT(most, 1, __VA_ARGS__)                                                      \
+        KEEL__AT_HEIGHT(most, 2, __VA_ARGS__)                                                      \
+        KEEL__AT_HEIGHT(most, 3, __VA_ARGS__)                                                      \
+        KEEL__AT_HEIGHT(most, 4, __VA_ARGS__)                                                      \
+        KEEL__AT_HEIGHT(most, 5, __VA_ARGS__)                                                      \
+        KEEL__AT_HEIGHT(most, 6, __VA_ARGS__)                                                      \
+        KEEL__AT_HEIGHT(most, 7, __VA_ARGS__)                                                      \
+        KEEL__AT_HEIGHT(most, 8, __VA_ARGS__)                                                      \
+    default: break;                                                                                \
+    }
 
 KEEL_INLINE double keel__team_sum(double value, int size)
 {

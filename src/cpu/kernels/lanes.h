@@ -26,43 +26,35 @@ KEEL_INLINE const keel__lanes *keel__lanes_load(const void *values, int64_t tile
     return buffer;
 }
 
-KEEL_INLINE void keel__lanes_add(double *to, const keel__indices *index, const keel__lanes *values,
-                                 int n)
+KEEL_INLINE void keel__lanes_add(keel__adder to, const keel__indices *index,
+                                 const keel__lanes *values, int n)
 {
     KEEL__EACH_LANE (l) {
         if (index->at[l] < 0) continue;
-        double *block = to + (int64_t)index->at[l] * n;
-        for (int j = 0; j < n; j++) block[j] += values[j].at[l];
+        for (int j = 0; j < n; j++) keel__add(to, (int64_t)index->at[l] + j, values[j].at[l]);
     }
 }
 
-KEEL_INLINE void keel__lanes_sum_runs(keel__lanes *values, const keel__indices *index, int n)
+KEEL_INLINE keel__indices keel__lanes_total_runs(keel__lanes *values, const keel__indices *index,
+                                                 int n)
 {
     /* Runs are short and uneven, so a branch on their ends would be mispredicted. */
-    int first[KEEL__TILE] = {0};
+    keel__indices first = {{0}};
     for (int l = 1; l < KEEL__TILE; l++)
-        first[l] = index->at[l] == index->at[l - 1] ? first[l - 1] : l;
+        first.at[l] = index->at[l] == index->at[l - 1] ? first.at[l - 1] : l;
     for (int j = 0; j < n; j++) {
         keel__lanes total = {{0}};
-        KEEL__EACH_LANE (l) total.at[first[l]] += values[j].at[l];
-        KEEL__EACH_LANE (l) values[j].at[l] = total.at[first[l]];
+        KEEL__EACH_LANE (l) total.at[first.at[l]] += values[j].at[l];
+        values[j] = total;
     }
+    return first;
 }
 
-KEEL_INLINE void keel__lanes_add_runs(double *to, const keel__indices *index, keel__lanes *values,
-                                      int n, bool contended)
+KEEL_INLINE void keel__lanes_spread(keel__lanes *values, const keel__indices *from, int n)
 {
-    if (!contended) {
-        keel__lanes_add(to, index, values, n);
-        return;
-    }
-    keel__lanes_sum_runs(values, index, n);
-    KEEL__EACH_LANE (l) {
-        if (index->at[l] < 0 || (l > 0 && index->at[l] == index->at[l - 1])) continue;
-        for (int j = 0; j < n; j++) {
-#pragma omp atomic
-            to[(int64_t)index->at[l] * n + j] += values[j].at[l];
-        }
+    for (int j = 0; j < n; j++) {
+        keel__lanes given = values[j];
+        KEEL__EACH_LANE (l) values[j].at[l] = given.at[from->at[l]];
     }
 }
 

@@ -22,7 +22,7 @@ static constexpr int keel__row_values =
                                              const keel__##name##_takes a)                         \
     {                                                                                              \
         if (range.skip && *range.skip) return;                                                     \
-        keel__part part = {(int)blockIdx.x, {0}, NULL};
+        keel__part part = {(int)blockIdx.x, {0}, NULL, range.bounding};
 
 #define KEEL__GRID_LOOP(name)                                                                      \
     for (int64_t i = (int64_t)blockIdx.x * KEEL__BLOCK_THREADS + threadIdx.x; i < range.count;     \
@@ -33,6 +33,8 @@ static constexpr int keel__row_values =
     KEEL__BEGIN(name, KEEL__BOUNDS)                                                                \
     KEEL__GRID_LOOP(name)                                                                          \
     }
+
+#define KEEL__TEAM_KERNEL(name) KEEL__KERNEL(name, 0)
 
 #define KEEL__SUM_KERNEL(name, grain, sums)                                                        \
     KEEL__BEGIN(name, KEEL__BOUNDS)                                                                \
@@ -94,14 +96,14 @@ KEEL_INLINE void keel__resident_close(const keel__sums *to)
 #define KEEL__RESIDENT_KERNEL(name)                                                                \
     KEEL__TILE_KERNEL(name)                                                                        \
     KEEL__BEGIN_AS(keel__##name##_resident, name, __launch_bounds__(KEEL__RESIDENT_THREADS, 1))    \
-    part.resident = keel__resident_open((int)range.only_sums.size);                                \
+    part.resident = keel__resident_open((int)range.f_sums.size);                                   \
     __builtin_assume(part.resident != NULL);                                                       \
     uint32_t share = ((uint32_t)range.count + gridDim.x - 1) / gridDim.x;                          \
     uint32_t end = min((uint32_t)range.count, (blockIdx.x + 1) * share);                           \
     for (uint32_t i = blockIdx.x * share + threadIdx.x / 32; i < end;                              \
          i += KEEL__RESIDENT_THREADS / 32)                                                         \
         name(&a, &keel__own_shape, i, &part);                                                      \
-    keel__resident_close(&range.only_sums);                                                        \
+    keel__resident_close(&range.f_sums);                                                           \
     }
 
 #ifdef KEEL__MODEL_NAME
@@ -113,22 +115,56 @@ KEEL_INLINE void keel__atomic_min(uint32_t *least, uint32_t value)
     if (value < *(volatile uint32_t *)least) atomicMin(least, value);
 }
 
+KEEL_INLINE void keel__atomic_max(uint64_t *most, uint64_t value)
+{
+    if (value > *(volatile uint64_t *)most) atomicMax((unsigned long long *)most, value);
+}
+
+KEEL_INLINE void keel__atomic_or(uint32_t *bits, uint32_t value)
+{
+    atomicOr(bits, value);
+}
+
+/* On a GPU every copy of an array of sums is contended. */
+KEEL_INLINE void keel__add_real(double *to, double value, bool contended)
+{
+    keel__atomic_add(to, value);
+}
+
+KEEL_INLINE void keel__add_integer(int64_t *to, int64_t value, bool contended)
+{
+    atomicAdd((unsigned long long *)to, (unsigned long long)value);
+}
+
+KEEL_INLINE uint64_t keel__bits_of(double value)
+{
+    return (uint64_t)__double_as_longlong(value);
+}
+
+KEEL_INLINE int keel__count_bits(uint32_t bits)
+{
+    return __popc(bits);
+}
+
 KEEL_INLINE int keel__lowest_bit(uint32_t bits)
 {
     return __ffs((int)bits) - 1;
 }
 
-/* A team is the `size` consecutive items that share one sum: a power of two, up to 32. */
-KEEL_INLINE int keel__team_size(int size)
-{
-    return size;
-}
+/* A team is the `size` consecutive items that share one sum: a power of two. All the teams of a
+ * warp must sum together. */
+enum { KEEL__LARGEST_TEAM = 32 };
+
+/* A team holds a band in `most` registers for each strip, and skips the rows that it lacks. */
+#define KEEL__WITH_HEIGHT(most, shape, height_here, ...)                                           \
+    if (const int most = (shape)->height; true) __VA_ARGS__
 
 KEEL_INLINE double keel__team_sum(double value, int size)
 {
-    uint32_t team = KEEL__ALL_LANES >> (32 - size) << (threadIdx.x % 32 / size * size);
+
     KEEL_UNROLL
-    for (int step = size / 2; step > 0; step /= 2) value += __shfl_xor_sync(team, value, step);
+    for (int step = 16; step > 0; step /= 2)
+        if (step < size) value += __shfl_xor_sync(KEEL__ALL_LANES, value, step);
     return value;
 }
 

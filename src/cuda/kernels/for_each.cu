@@ -1,6 +1,8 @@
 /* The GPU side of keel_for_each(). The model is the text that KEEL_RANGE_KERNEL made. */
 #include "core/entry.h"
 
+#include <keel/device/rows.h>
+
 namespace keel__user
 {
 #include "model"

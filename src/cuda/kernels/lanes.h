@@ -52,8 +52,8 @@ KEEL_INLINE double *keel__warp_exchange(void)
     return keel__shared + threadIdx.x / 32 * keel__exchange_size(&keel__own_shape);
 }
 
-KEEL_INLINE void keel__lanes_add(double *to, const keel__indices *index, const keel__lanes *values,
-                                 int n)
+KEEL_INLINE void keel__lanes_add(keel__adder to, const keel__indices *index,
+                                 const keel__lanes *values, int n)
 {
     double *exchange = keel__warp_exchange();
     const int lane = keel__lane(0), most = keel__widest(&keel__own_shape);
@@ -62,7 +62,7 @@ KEEL_INLINE void keel__lanes_add(double *to, const keel__indices *index, const k
     if (__all_sync(KEEL__ALL_LANES, index->at[0] == shared || index->at[0] < 0)) {
         KEEL__UNROLLED (j, n) {
             double sum = keel__team_sum(values[j].at[0], KEEL__TILE);
-            if (lane == 0 && shared >= 0) keel__atomic_add(to + (int64_t)shared * n + j, sum);
+            if (lane == 0 && shared >= 0) keel__add(to, (int64_t)shared + j, sum);
         }
         return;
     }
@@ -77,15 +77,14 @@ KEEL_INLINE void keel__lanes_add(double *to, const keel__indices *index, const k
             if (k >= count) continue;
             int owner = (k * KEEL__TILE + lane) / count, j = (k * KEEL__TILE + lane) % count;
             int32_t block = __shfl_sync(KEEL__ALL_LANES, index->at[0], owner);
-            if (block >= 0)
-                keel__atomic_add(to + (int64_t)block * n + first + j, exchange[owner * pitch + j]);
+            if (block >= 0) keel__add(to, (int64_t)block + first + j, exchange[owner * pitch + j]);
         }
         __syncwarp();
     }
 }
 
-/* Gives each lane the sum from itself to the end of its run. Returns the run's first lane. */
-KEEL_INLINE int keel__scan_runs(keel__lanes *values, const keel__indices *index, int n)
+KEEL_INLINE keel__indices keel__lanes_total_runs(keel__lanes *values, const keel__indices *index,
+                                                 int n)
 {
     int lane = keel__lane(0);
     int32_t previous = __shfl_up_sync(KEEL__ALL_LANES, index->at[0], 1);
@@ -99,20 +98,14 @@ KEEL_INLINE int keel__scan_runs(keel__lanes *values, const keel__indices *index,
             if (lane + step < end) values[j].at[0] += other;
         }
     }
-    return 31 - __clz((int)(starts & up_to_here));
+    keel__indices first = {{31 - __clz((int)(starts & up_to_here))}};
+    return first;
 }
 
-KEEL_INLINE void keel__lanes_sum_runs(keel__lanes *values, const keel__indices *index, int n)
+KEEL_INLINE void keel__lanes_spread(keel__lanes *values, const keel__indices *from, int n)
 {
-    int first = keel__scan_runs(values, index, n);
-    KEEL__UNROLLED (j, n) values[j].at[0] = __shfl_sync(KEEL__ALL_LANES, values[j].at[0], first);
-}
-
-KEEL_INLINE void keel__lanes_add_runs(double *to, const keel__indices *index, keel__lanes *values,
-                                      int n, bool contended)
-{
-    if (keel__scan_runs(values, index, n) != keel__lane(0) || index->at[0] < 0) return;
-    KEEL__UNROLLED (j, n) keel__atomic_add(to + (int64_t)index->at[0] * n + j, values[j].at[0]);
+    KEEL__UNROLLED (j, n)
+        values[j].at[0] = __shfl_sync(KEEL__ALL_LANES, values[j].at[0], from->at[0]);
 }
 
 #endif

@@ -5,17 +5,18 @@
 KEEL_INLINE void combine(const keel__combine_args *a, const keel__shape *shape, int64_t i,
                          keel__part *part)
 {
-    double term = a->x ? a->alpha * a->x[i] : 0;
-    if (a->weight) term *= a->weight[i] * (a->weight_twice ? a->weight[i] : 1);
-    a->y[i] = term + keel__scaled(a->beta, &a->y[i]);
+    double term = keel__scaled(a->alpha, a->x, i);
+    if (a->weight.at) term *= keel__real(a->weight, i);
+    if (a->weight_twice) term *= keel__real(a->weight, i);
+    keel__set_real(a->z, i, a->beta == 0 ? term : term + a->beta * keel__real(a->y, i));
 }
 KEEL__KERNEL(combine, KEEL__LIGHT)
 
 KEEL_INLINE void measure(const keel__measure_args *a, const keel__shape *shape, int64_t i,
                          keel__part *part)
 {
-    double x = a->scale * a->x[i];
-    part->sum[0] += a->squares ? x * x : fabs(x);
+    double x = a->scale * keel__real(a->x, i);
+    part->sum[0] += a->y.at ? x * (a->scale * keel__real(a->y, i)) : fabs(x);
 }
 
 KEEL_INLINE void measure_finish(const keel__measure_args *a, const double *sum)

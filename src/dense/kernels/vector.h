@@ -3,30 +3,24 @@
 
 #include "core/kernel.h"
 
-/* y = alpha weight x + beta y, elementwise. Without x or with beta = 0, that term is not read. */
+/* z = alpha weight x + beta y, elementwise. A term whose factor is 0 is not read. */
 typedef struct keel__combine_args {
+    keel__reals z;
     double alpha;
-    const double *weight; /* NULL for ones */
-    const double *x;
+    keel__reals x;
     double beta;
-    double *y;
+    keel__reals y;
+    keel__reals weight; /* NULL for ones */
     bool weight_twice;
 } keel__combine_args;
 KEEL__DECLARE_KERNEL(combine, keel__combine_args);
 
-/* *out = the sum of |x_i|, or of (scale x_i)^2. */
+/* *out = the sum of (scale x_i)(scale y_i), or without y that of |scale x_i|. */
 typedef struct keel__measure_args {
-    const double *x;
-    bool squares;
+    keel__reals x, y;
     double scale;
     double *out;
 } keel__measure_args;
 KEEL__DECLARE_KERNEL(measure, keel__measure_args);
-
-/* beta y, where beta = 0 ignores what y holds. */
-KEEL_INLINE double keel__scaled(double beta, const double *y)
-{
-    return beta == 0 ? 0 : beta * *y;
-}
 
 #endif

@@ -1,5 +1,5 @@
 #include "core/entry.h"
-#include "dense/kernels/vector.h"
+
 #include "solve/kernels/krylov.h"
 
 KEEL_INLINE bool is_positive(double x)
@@ -42,7 +42,7 @@ KEEL__SUM_KERNEL(cg_beta, KEEL__LIGHT, 1)
 KEEL_INLINE void cg_direction(const keel__cg_args *a, const keel__shape *shape, int64_t i,
                               keel__part *part)
 {
-    a->p[i] = a->z[i] + keel__scaled(a->state->beta, &a->p[i]);
+    a->p[i] = a->z[i] + keel__scaled(a->state->beta, keel__doubles(a->p), i);
 }
 KEEL__KERNEL(cg_direction, KEEL__LIGHT)
 
@@ -84,3 +84,19 @@ KEEL_INLINE void cg_step_finish(const keel__cg_args *a, const double *sum)
         s->progress.stop = KEEL__OUT_OF_ITERATIONS;
 }
 KEEL__SUM_KERNEL(cg_step, KEEL__LIGHT, 1)
+
+KEEL_INLINE void probe(const keel__probe_args *a, const keel__shape *shape, int64_t i,
+                       keel__part *part)
+{
+    uint64_t bits = (uint64_t)(i + 1) * 0x9e3779b97f4a7c15u;
+    bits = (bits ^ bits >> 31) * 0xbf58476d1ce4e5b9u;
+    a->x[i] = (double)(bits >> 11) * 0x1p-52 - 1;
+    part->sum[0] += !is_positive(a->diagonal[i]);
+    a->diagonal[i] = 1 / a->diagonal[i];
+}
+
+KEEL_INLINE void probe_finish(const keel__probe_args *a, const double *sum)
+{
+    *a->faults = sum[0];
+}
+KEEL__SUM_KERNEL(probe, KEEL__LIGHT, 1)

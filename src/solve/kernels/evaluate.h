@@ -9,7 +9,7 @@ typedef struct keel__evaluate_args {
     void (*model)(const double *, const double *const *, double *, double *); /* on the CPU */
     const double *data;
     int data_size;
-    const double *x;
+    const double *x[KEEL__SIDES];
     double *residual;
     double *cost;         /* is added to */
     uint32_t *not_finite; /* is lowered to the first row block that is not */

@@ -36,6 +36,12 @@ KEEL__DECLARE_KERNEL(cg_direction, keel__cg_args);
 KEEL__DECLARE_KERNEL(cg_alpha, keel__cg_args);
 KEEL__DECLARE_KERNEL(cg_step, keel__cg_args);
 
+/* Inverts a diagonal, counts its values that are not positive, and fills x with random ones. */
+typedef struct keel__probe_args {
+    double *diagonal, *x, *faults;
+} keel__probe_args;
+KEEL__DECLARE_KERNEL(probe, keel__probe_args);
+
 /* The names are those of Fong and Saunders, "LSMR", SIAM J. Sci. Comput. 33(5), 2011. */
 typedef struct keel__lsmr_state {
     keel__progress progress;

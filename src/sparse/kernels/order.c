@@ -5,24 +5,37 @@
 KEEL_INLINE void scan_totals(const keel__scan_args *a, const keel__shape *shape, int64_t c,
                              keel__part *part)
 {
-    int32_t total = 0;
+    int64_t total = 0;
     for (int64_t i = c * a->chunk; i < keel__min(a->count, (c + 1) * a->chunk); i++)
-        total += a->values[i];
-    a->of_chunk[c] = total;
+        total += keel__offset(a->values, i);
+    keel__set_offset(a->of_chunk, c, total);
 }
 KEEL__KERNEL(scan_totals, KEEL__MEDIUM)
 
 KEEL_INLINE void scan_chunks(const keel__scan_args *a, const keel__shape *shape, int64_t c,
                              keel__part *part)
 {
-    int32_t before = a->of_chunk ? a->of_chunk[c] : 0;
+    int64_t before = a->of_chunk.at ? keel__offset(a->of_chunk, c) : 0;
     for (int64_t i = c * a->chunk; i < keel__min(a->count, (c + 1) * a->chunk); i++) {
-        int32_t value = a->values[i];
-        a->values[i] = before;
+        int64_t value = keel__offset(a->values, i);
+        keel__set_offset(a->values, i, before);
         before += value;
     }
 }
 KEEL__KERNEL(scan_chunks, KEEL__MEDIUM)
+
+KEEL_INLINE void select_chunks(const keel__select_args *a, const keel__shape *shape, int64_t c,
+                               keel__part *part)
+{
+    int32_t next = a->list ? a->of_chunk[c] : 0;
+    for (int64_t i = c * a->chunk; i < keel__min(a->count, (c + 1) * a->chunk); i++) {
+        if ((a->key[i] == a->value) != a->equal) continue;
+        if (a->list) a->list[next] = (int32_t)i;
+        next++;
+    }
+    if (!a->list) a->of_chunk[c] = next;
+}
+KEEL__KERNEL(select_chunks, KEEL__MEDIUM)
 
 /* Here an item is an element. */
 KEEL_INLINE void sort_start(const keel__sort_args *a, const keel__shape *shape, int64_t i,

@@ -1,81 +1,58 @@
-/* How a row group is stored.
+/* How a group of row blocks of one shape is stored.
  *
  * Row blocks sit in tiles of 32, one to a lane, with their values interleaved so that the lanes
- * read adjacent addresses. The row blocks of one E block fill adjacent lanes of one tile, so sums
- * over them stay within the tile. An E block that is too long for that, or that several groups
- * use, is "split": its row blocks go in the first tiles, and its sums take a pass of their own. */
+ * read adjacent addresses. The row blocks of one E block fill adjacent lanes of one tile, which
+ * then "owns" it: sums over it stay within the tile. An E block that is too long for that, or that
+ * rows outside the group use, is "split": its row blocks go in the first tiles, and its sums take a
+ * pass of their own. */
 #ifndef KEEL_SPARSE_KERNELS_TILES_H
 #define KEEL_SPARSE_KERNELS_TILES_H
 
 #include "core/kernel.h"
 
-/* Where a column set starts. E and F are each also numbered alone, as a "side". */
-typedef struct keel__place {
-    int64_t column;   /* among all columns */
-    int64_t side;     /* among its side's columns */
-    int64_t triangle; /* in its side's block diagonal, stored as triangles */
-} keel__place;
-
+/* A slot is a lane of a tile. Padding has columns and a row of -1, and values of 0. */
 typedef struct keel__tiles {
     int64_t count, split_count;
-    int64_t first_row;
-    void *values;    /* [tile][value][lane] */
-    int32_t *blocks; /* [tile][cell][lane]; -1 for padding */
-    int32_t *rows;   /* [tile][lane]: the row block's number in its group; -1 for padding */
-    keel__place place[KEEL__MAX_CELLS];
+    void *values;     /* [tile][row][column across the cells][lane] */
+    int32_t *columns; /* [tile][cell][lane]: the cell's first, within its side */
+    int32_t *rows;    /* [tile][lane]: the row block's first */
+    /* Like `columns`: where each cell is among the caller's values. NULL if the group is one
+     * stretch of rows and of values, which start here: */
+    keel__offsets source;
+    int64_t first_row, first_value;
 } keel__tiles;
 
-enum { KEEL__MAX_ROW_VALUES = KEEL__MAX_HEIGHT * KEEL__MAX_CELLS * KEEL__MAX_WIDTH };
+enum { KEEL__MAX_SLOT_VALUES = KEEL__MAX_HEIGHT * KEEL__MAX_CELLS * KEEL__MAX_WIDTH };
 
-/* Where cell k starts among a row block's values; for k = shape->cells, their number. */
-KEEL_INLINE int keel__cell_start(const keel__shape *shape, int k)
+/* Where cell k starts across the row block. */
+KEEL_INLINE int keel__cell_offset(const keel__shape *shape, int k)
 {
     /* Not a loop: NVRTC must see the result as a constant before it unrolls the loops over it. */
     const int *w = shape->width;
-    return shape->height * ((k > 0) * w[0] + (k > 1) * w[1] + (k > 2) * w[2] + (k > 3) * w[3]);
+    return (k > 0) * w[0] + (k > 1) * w[1] + (k > 2) * w[2];
 }
 
-/* A slot is a lane of a tile. This is item j of the n that each slot has. */
+KEEL_INLINE int keel__side_of_cell(const keel__shape *shape, int k)
+{
+    return k == shape->e_cell ? KEEL__E : KEEL__F;
+}
+
+KEEL_INLINE int keel__slot_values(const keel__shape *shape)
+{
+    return shape->height * keel__total_width(shape);
+}
+
+/* Item j of the n that each slot has. */
 KEEL_INLINE int64_t keel__slot_item(int64_t slot, int j, int n)
 {
     return ((slot >> 5) * n + j) * KEEL__TILE + (slot & 31);
 }
 
-KEEL_INLINE int64_t keel__slot_bytes(const keel__shape *shape)
+/* Where entry (r, c) of cell k is among the tiles' values. */
+KEEL_INLINE int64_t keel__slot_entry(const keel__shape *shape, int64_t slot, int k, int r, int c)
 {
-    return keel__cell_start(shape, shape->cells) *
-           (int64_t)(shape->f32 ? sizeof(float) : sizeof(double));
-}
-
-/* A row block's values, cell after cell. */
-KEEL_INLINE void keel__slot_store(const keel__tiles *tiles, const keel__shape *shape, int64_t slot,
-                                  const double *values)
-{
-    int n = keel__cell_start(shape, shape->cells);
-    int64_t first = keel__slot_item(slot, 0, n);
-    KEEL_UNROLL
-    for (int64_t j = 0; j < n; j++) {
-        if (shape->f32)
-            ((float *)tiles->values)[first + j * KEEL__TILE] = (float)values[j];
-        else
-            ((double *)tiles->values)[first + j * KEEL__TILE] = values[j];
-    }
-}
-
-KEEL_INLINE void keel__slot_load(const keel__tiles *tiles, const keel__shape *shape, int64_t slot,
-                                 double *values)
-{
-    int n = keel__cell_start(shape, shape->cells);
-    int64_t first = keel__slot_item(slot, 0, n);
-    KEEL_UNROLL
-    for (int64_t j = 0; j < n; j++)
-        values[j] = shape->f32 ? ((const float *)tiles->values)[first + j * KEEL__TILE]
-                               : ((const double *)tiles->values)[first + j * KEEL__TILE];
-}
-
-KEEL_INLINE double *keel__sums_of(const keel__sums *sums, const keel__part *part)
-{
-    return part->resident ? part->resident : sums->values + part->index % sums->copies * sums->size;
+    return keel__slot_item(slot, r * keel__total_width(shape) + keel__cell_offset(shape, k) + c,
+                           keel__slot_values(shape));
 }
 
 #endif

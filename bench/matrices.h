@@ -1,0 +1,72 @@
+/* The matrices of the sparse and solve suites, on the host, and their peers. */
+#ifndef KEEL_BENCH_MATRICES_H
+#define KEEL_BENCH_MATRICES_H
+
+#include "bench.h"
+
+KEEL_BEGIN_DECLS
+
+/* A structure whose cells are in sequence, with random values. */
+typedef struct block_matrix {
+    keel_structure s;
+    int64_t rows, cols, e_cols, entries;
+    double *values;
+    double *d; /* over all columns */
+} block_matrix;
+
+typedef struct matrix_case {
+    const char *label;
+    int64_t cells; /* roughly */
+    keel_status (*draw)(const int64_t *size, block_matrix *m);
+    int64_t size[3];
+} matrix_case;
+
+extern const matrix_case matrix_cases[];
+extern const int matrix_case_count;
+
+/* Release the matrix even if this fails. */
+keel_status draw_matrix(const matrix_case *c, block_matrix *m);
+void release_matrix(block_matrix *m);
+double *random_array(int64_t count, double low, double high, uint64_t seed);
+
+/* chain.c: a product as the peers take it, in steps y = alpha A x + beta y with A in CSR. */
+
+typedef struct csr {
+    int64_t rows, cols, entries;
+    int32_t *start, *col;
+    double *value;
+} csr;
+
+typedef enum product { AX, ATY, ATAX, SCHUR } product;
+
+enum { MAX_LINKS = 6, CHAIN_VECTORS = 5, CHAIN_FACTORS = 8 };
+
+typedef struct chain_link {
+    const csr *a;
+    double alpha;
+    int x; /* vector 0 is the input, and 1 the output */
+    double beta;
+    int y;
+} chain_link;
+
+typedef struct chain {
+    int count;
+    chain_link links[MAX_LINKS];
+} chain;
+
+/* The CSR matrices of one block matrix, each made when it is first needed. */
+typedef struct factors {
+    const block_matrix *m;
+    csr made[CHAIN_FACTORS];
+} factors;
+
+chain chain_for(factors *f, product op);
+void release_factors(factors *f);
+
+/* Each times its best way to run the chain, on the bench's device, and leaves the product in y. */
+keel_status cusparse_chain(const bench *b, const chain *c, keel_vector *x, keel_vector *y,
+                           result *r);
+keel_status eigen_chain(const bench *b, const chain *c, keel_vector *x, keel_vector *y, result *r);
+
+KEEL_END_DECLS
+#endif

@@ -1,0 +1,113 @@
+/* Runs a pass over a matrix. This is the one place where rows meet, within a device and across
+ * shares. */
+#include "sparse/matrix.h"
+
+keel_status keel__sums_create(keel__arrays *arrays, const keel_sparse *a, int side, bool triangles,
+                              keel__sums *sums)
+{
+    const keel_stream *stream = arrays->stream;
+    const keel__side *of = &a->stored.side[side];
+    *sums = (keel__sums){
+        .size = triangles ? of->triangles : of->columns, .copies = 1, .exact = a->exact};
+    if (side == KEEL__E && !a->stored.splits_e) return KEEL_OK;
+    int64_t bytes = keel__max(sums->size, 1) * (a->exact ? 16 : 8);
+    if (side == KEEL__F) {
+        /* Copies must cost little beside the matrix, in memory and in folding. */
+        int64_t room = keel__max(1 << 18, a->info.entries * keel__real_size(a->stored.f32) / 7);
+        sums->copies = (int)keel__max(
+            1,
+            keel__min(stream->backend->launches->sum_copies(&stream->queue, bytes), room / bytes));
+    }
+    sums->contended = sums->copies < stream->queue.processors;
+    return KEEL__NEW_FILLED(arrays, sums->values,
+                            sums->size * (a->exact ? 1 + 2 * sums->copies : sums->copies), 0);
+}
+
+keel_status keel__reduce(const keel__job *job, double *values, int64_t count)
+{
+    if (!job->reducer) return KEEL_OK;
+    return job->reducer->sum(job->reducer->context, job->stream, values, count);
+}
+
+static keel__shape specialised(keel__shape shape, keel__pass_kernels kernels, bool exact)
+{
+    shape.f32_x = kernels.f32_x;
+    shape.exact = exact;
+    return shape;
+}
+
+static keel_status run_tiles(const keel__job *job, const keel__group *group,
+                             keel__pass_kernels kernels, const keel__pass *pass, bool exact)
+{
+    if (kernels.extent != KEEL__ALL_TILES && group->shape.e_cell < 0) return KEEL_OK;
+    keel__shape shape = specialised(group->shape, kernels, exact);
+    shape.left_out = kernels.left_out;
+    keel__range range = {kernels.extent == KEEL__SPLIT_TILES ? group->tiles.split_count
+                                                             : group->tiles.count};
+    if (pass->out[KEEL__F].y.at && !pass->second[KEEL__F].y.at)
+        range.f_sums = pass->out[KEEL__F].sums;
+    return keel__run(job, (keel__launch){kernels.tiles, &shape, .range = range,
+                                         .args = &(keel__tile_args){group->tiles, *pass}});
+}
+
+static keel_status run_bands(const keel__job *job, const keel__storage *stored,
+                             keel__pass_kernels kernels, const keel__pass *pass, bool exact)
+{
+    const keel__bands *bands = &stored->bands;
+    if (bands->count == 0) return KEEL_OK;
+    keel__shape shape = specialised(stored->band_shape, kernels, exact);
+    keel__band_args args = {*bands, true, *pass};
+    keel__launch launch = {&keel__band_multiply, &shape, .args = &args};
+    if (pass->x[KEEL__E] || pass->x[KEEL__F] || pass->rows.y.at) {
+        KEEL_PASS(keel__bands_run(job, bands, true, launch));
+        launch.kernel = &keel__band_totals;
+        KEEL_PASS(keel__bands_run(job, bands, true, launch));
+    }
+    launch.kernel = kernels.bands;
+    if (!pass->rows.y.at) KEEL_PASS(keel__bands_run(job, bands, true, launch));
+    args.in_pieces = false;
+    return keel__bands_run(job, bands, false, launch);
+}
+
+static keel_status fold(const keel__job *job, const keel__storage *stored, const keel__target *to,
+                        const double *t)
+{
+    keel_status status = KEEL_OK;
+    keel__arrays temporary = {job->stream};
+    keel__fold_args args = {{to[KEEL__E], to[KEEL__F]},
+                            to[KEEL__F].y.at ? to[KEEL__F].sums.size : 0,
+                            stored->side[KEEL__E],
+                            stored->unowned.at,
+                            t};
+    if (job->reducer && args.f_count > 0) {
+        double *total;
+        KEEL_TRY(KEEL__NEW(&temporary, total, args.f_count));
+        keel__fold_args own = {.to[KEEL__F] = {{total}, 1, .sums = to[KEEL__F].sums}, args.f_count};
+        KEEL_TRY(KEEL__RUN(job, fold, &keel__no_shape, args.f_count, &own));
+        KEEL_TRY(keel__reduce(job, total, args.f_count));
+        args.to[KEEL__F].sums = (keel__sums){total, args.f_count, 1};
+    }
+    KEEL_TRY(KEEL__RUN(job, fold, &keel__no_shape,
+                       args.f_count + (to[KEEL__E].y.at ? stored->unowned.count : 0), &args));
+done:
+    keel__arrays_release(&temporary);
+    return status;
+}
+
+keel_status keel__pass_run(const keel__job *job, const keel__storage *stored,
+                           keel__pass_kernels kernels, const keel__pass *given)
+{
+    keel__pass pass = *given;
+    memcpy(pass.side, stored->side, sizeof pass.side);
+    bool exact = pass.out[KEEL__E].sums.exact || pass.out[KEEL__F].sums.exact ||
+                 pass.second[KEEL__F].sums.exact;
+    for (int bounding = exact; bounding >= 0; bounding--) {
+        keel__job round = *job;
+        round.bounding = bounding;
+        for (int g = 0; g < stored->group_count; g++)
+            KEEL_PASS(run_tiles(&round, &stored->groups[g], kernels, &pass, exact));
+        KEEL_PASS(run_bands(&round, stored, kernels, &pass, exact));
+    }
+    KEEL_PASS(fold(job, stored, pass.out, pass.t));
+    return fold(job, stored, pass.second, pass.t);
+}

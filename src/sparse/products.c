@@ -1,0 +1,163 @@
+/* Products with vectors. */
+#include "sparse/kernels/diagonal.h"
+#include "sparse/matrix.h"
+
+/* One side of a vector over the columns that are not left out; NULL if that side is. */
+static keel__reals side_of(const keel_sparse *a, keel__reals x, int left_out, int side)
+{
+    if (left_out >> side & 1) return (keel__reals){NULL};
+    return keel__reals_from(x, side == KEEL__F && !left_out ? a->info.e_cols : 0);
+}
+
+/* Splits a target over those columns into one for each side. */
+static void split_target(const keel_sparse *a, keel__target whole, int left_out,
+                         const keel__sums *sums, keel__target *sides)
+{
+    for (int s = 0; s < KEEL__SIDES; s++) {
+        sides[s] = whole;
+        sides[s].y = side_of(a, whole.y, left_out, s);
+        sides[s].d = side_of(a, whole.d, left_out, s);
+        sides[s].x = side_of(a, whole.x, left_out, s);
+        sides[s].sums = sums[s];
+    }
+}
+
+static keel__pass pass_from(const keel_sparse *a, keel__reals x, int left_out)
+{
+    return (keel__pass){
+        .x = {side_of(a, x, left_out, KEEL__E).at, side_of(a, x, left_out, KEEL__F).at}};
+}
+
+static keel_status multiply(const keel__job *job, const keel_sparse *a, int left_out,
+                            keel_transpose op, keel__reals x, keel__target to)
+{
+    keel__pass_kernels kernels = {&keel__tile_multiply, &keel__band_multiply, .left_out = left_out,
+                                  .f32_x = x.f32};
+    if (!to.y.at) return KEEL_OK;
+    if (op == KEEL_PLAIN) {
+        keel__pass pass = pass_from(a, x, left_out);
+        pass.rows = to;
+        return keel__pass_run(job, &a->stored, kernels, &pass);
+    }
+    if (left_out >> KEEL__F & 1 && a->info.e_cols == 0) return KEEL_OK;
+    if (a->over_rows && !job->reducer)
+        return keel__pass_run(job, &a->transpose, kernels,
+                              &(keel__pass){.x[KEEL__F] = x.at, .rows = to});
+    keel__pass pass = {.y = x.at};
+    split_target(a, to, left_out, a->sums, pass.out);
+    kernels.tiles = &keel__tile_transpose;
+    kernels.bands = &keel__band_transpose;
+    return keel__pass_run(job, &a->stored, kernels, &pass);
+}
+
+keel_status keel__sparse_multiply(const keel__job *job, const keel_sparse *a, keel_transpose op,
+                                  double alpha, const double *x, double beta, double *y)
+{
+    return multiply(job, a, 0, op, keel__doubles(x), (keel__target){{y}, alpha, beta});
+}
+
+static keel_status check_operands(const keel_sparse *a, const keel_vector *x, const char *name,
+                                  int64_t x_size, const keel_vector *y, int64_t y_size)
+{
+    KEEL_PASS(keel__vector_check(x, name, x_size, a->arrays.stream));
+    KEEL_PASS(keel__vector_check(y, "y", y_size, a->arrays.stream));
+    KEEL__REQUIRE(!keel__vectors_overlap(x, y), "%s and y overlap", name);
+    return KEEL_OK;
+}
+
+keel_status keel_sparse_multiply_part(keel_sparse *a, keel_part part, keel_transpose op,
+                                      double alpha, const keel_vector *x, double beta,
+                                      keel_vector *y)
+{
+    KEEL__REQUIRE(a, "the matrix is NULL");
+    KEEL__REQUIRE(op == KEEL_PLAIN || op == KEEL_TRANSPOSED, "%d is not a keel_transpose", (int)op);
+    int left_out;
+    KEEL_PASS(keel__left_out_of(part, &left_out));
+    int64_t size[] = {a->info.rows, part == KEEL_PART_E
+                                        ? a->info.e_cols
+                                        : a->info.cols - (left_out ? a->info.e_cols : 0)};
+    KEEL_PASS(check_operands(a, x, "x", size[!op], y, size[op]));
+    if (op == KEEL_TRANSPOSED) KEEL_PASS(keel__transpose_expect(a));
+    return multiply(&(keel__job){a->arrays.stream}, a, left_out, op, x->data,
+                    (keel__target){y->data, alpha, beta});
+}
+
+keel_status keel_sparse_multiply(keel_sparse *a, keel_transpose op, double alpha,
+                                 const keel_vector *x, double beta, keel_vector *y)
+{
+    return keel_sparse_multiply_part(a, KEEL_WHOLE, op, alpha, x, beta, y);
+}
+
+static keel_status normal_multiply(const keel__job *job, const keel_sparse *a, keel__target to)
+{
+    if (a->over_rows) {
+        KEEL_PASS(multiply(job, a, 0, KEEL_PLAIN, to.x, (keel__target){{a->over_rows}, 1}));
+        return multiply(job, a, 0, KEEL_TRANSPOSED, keel__doubles(a->over_rows), to);
+    }
+    keel__pass pass = pass_from(a, to.x, 0);
+    split_target(a, to, 0, a->sums, pass.out);
+    return keel__pass_run(
+        job, &a->stored,
+        (keel__pass_kernels){&keel__tile_normal, &keel__band_normal, .f32_x = to.x.f32}, &pass);
+}
+
+keel_status keel_sparse_normal_multiply(keel_sparse *a, const keel_vector *d, const keel_vector *x,
+                                        keel_vector *y)
+{
+    KEEL__NOT_NULL(a);
+    KEEL_PASS(check_operands(a, x, "x", a->info.cols, y, a->info.cols));
+    if (d) KEEL_PASS(check_operands(a, d, "d", a->info.cols, y, a->info.cols));
+    KEEL_PASS(keel__transpose_expect(a));
+    return normal_multiply(
+        &(keel__job){a->arrays.stream}, a,
+        (keel__target){y->data, 1, .d = d ? d->data : (keel__reals){0}, x->data, .d_twice = true});
+}
+
+static keel_status transpose_and_square(const keel__job *job, const keel_sparse *a, keel__pass pass,
+                                        const keel__sums *square_sums, keel__reals squares)
+{
+    split_target(a, (keel__target){squares, 1}, 0, square_sums, pass.second);
+    return keel__pass_run(
+        job, &a->stored, (keel__pass_kernels){&keel__tile_transpose, &keel__band_transpose}, &pass);
+}
+
+keel_status keel__sparse_gradient(const keel__job *job, const keel_sparse *a, const double *y,
+                                  double *product, const keel__sums *square_sums, double *squares)
+{
+    keel__pass pass = {.y = y};
+    split_target(a, (keel__target){{product}, 1}, 0, a->sums, pass.out);
+    return transpose_and_square(job, a, pass, square_sums, keel__doubles(squares));
+}
+
+keel_status keel_sparse_squared_norms(keel_sparse *a, keel_vector *norms)
+{
+    KEEL__NOT_NULL(a);
+    KEEL_PASS(keel__vector_check(norms, "norms", a->info.cols, a->arrays.stream));
+    return transpose_and_square(&(keel__job){a->arrays.stream}, a, (keel__pass){0}, a->sums,
+                                norms->data);
+}
+
+static keel_status prepare_shape(const keel_sparse *a, const keel__kernel *kernel,
+                                 keel__shape shape)
+{
+    shape.exact = a->exact;
+    return keel__prepare(a->arrays.stream, kernel, &shape);
+}
+
+keel_status keel__sparse_prepare(const keel_sparse *a, bool schur)
+{
+    const keel__storage *stored = &a->stored;
+    KEEL_PASS(keel__prepare(a->arrays.stream, &keel__combine, &keel__no_shape));
+    KEEL_PASS(keel__prepare(a->arrays.stream, &keel__fold, &keel__no_shape));
+    for (int g = 0; g < stored->group_count; g++) {
+        KEEL_PASS(prepare_shape(a, &keel__tile_multiply, stored->groups[g].shape));
+        if (schur) KEEL_PASS(prepare_shape(a, &keel__tile_schur, stored->groups[g].shape));
+    }
+    if (stored->bands.count > 0)
+        KEEL_PASS(prepare_shape(a, &keel__band_multiply, stored->band_shape));
+    for (int s = 0; schur && s < KEEL__SIDES; s++) {
+        keel__shape shape = keel__diagonal_shape(&stored->side[s]);
+        KEEL_PASS(keel__prepare(a->arrays.stream, &keel__diagonal_factor, &shape));
+    }
+    return KEEL_OK;
+}

@@ -1,0 +1,41 @@
+#include "sparse/structure.h"
+
+void keel__side_add(keel__side *side, int64_t blocks, int width)
+{
+    if (blocks == 0) return;
+    side->width = side->blocks == 0 || side->width == width ? width : 0;
+    side->blocks += blocks;
+    side->columns += blocks * width;
+    side->triangles += blocks * keel__triangle_values(width);
+}
+
+keel_status keel__side_index(keel__arrays *arrays, keel__side *side, const keel_block *blocks)
+{
+    if (side->width || side->blocks == 0) return KEEL_OK;
+    keel_status status;
+    keel__side host = {0};
+    KEEL_TRY(KEEL__HOST_NEW(host.start, side->blocks + 1));
+    KEEL_TRY(KEEL__HOST_NEW(host.triangle, side->blocks + 1));
+    KEEL_TRY(KEEL__HOST_NEW(host.block_of, side->columns));
+    for (int32_t b = 0; b < side->blocks; b++) {
+        host.start[b + 1] = host.start[b] + blocks[b].size;
+        host.triangle[b + 1] = host.triangle[b] + keel__triangle_values(blocks[b].size);
+        for (int32_t column = host.start[b]; column < host.start[b + 1]; column++)
+            host.block_of[column] = b;
+    }
+    KEEL_TRY(KEEL__NEW_FROM(arrays, side->start, side->blocks + 1, host.start));
+    KEEL_TRY(KEEL__NEW_FROM(arrays, side->triangle, side->blocks, host.triangle));
+    KEEL_TRY(KEEL__NEW_FROM(arrays, side->block_of, side->columns, host.block_of));
+done:
+    free(host.start);
+    free(host.triangle);
+    free(host.block_of);
+    return status;
+}
+
+keel_status keel__left_out_of(keel_part part, int *left_out)
+{
+    KEEL__REQUIRE((unsigned)part <= KEEL_PART_F, "%d is not a keel_part", (int)part);
+    *left_out = (part == KEEL_PART_F) << KEEL__E | (part == KEEL_PART_E) << KEEL__F;
+    return KEEL_OK;
+}

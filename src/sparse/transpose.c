@@ -1,0 +1,50 @@
+/* The stored transpose of a scalar matrix. An atomic addition for every entry would be several
+ * times slower than reading the entries again. */
+#include "sparse/matrix.h"
+
+keel_status keel__transpose_refresh(const keel_sparse *a)
+{
+    if (!a->over_rows) return KEEL_OK;
+    return keel__storage_write(&a->transpose, (keel__reals){a->stored.bands.values, a->stored.f32});
+}
+
+static keel_status build(const keel_sparse *a, keel__arrays *temporary, keel__storage *t)
+{
+    keel__job job = {a->arrays.stream};
+    const keel__bands *bands = &a->stored.bands;
+    int64_t count = bands->entries;
+    int32_t *order;
+    keel__transpose_args args = {{a->info.rows, .col = (int32_t *)bands->column},
+                                 {a->info.cols, a->info.rows, count},
+                                 bands->strip};
+    KEEL_PASS(KEEL__NEW(&t->index, order, count));
+    KEEL_PASS(KEEL__NEW(&t->index, args.to.col, count));
+    KEEL_PASS(KEEL__NEW(&t->index, args.to.start, args.to.rows + 1));
+    KEEL_PASS(keel__sort(&job, count, args.from.col, args.to.rows, NULL, order));
+    KEEL_PASS(KEEL__NEW(temporary, args.to.row, count));
+    args.order = order;
+    KEEL_PASS(KEEL__RUN(&job, transpose_entries, &keel__no_shape, count, &args));
+    KEEL_PASS(KEEL__RUN(&job, row_starts, &keel__no_shape, args.to.rows + 1,
+                        &(keel__entries_args){args.to}));
+    KEEL_PASS(keel__bands_adopt_crs(t, args.to.rows, count, args.to.start, args.to.col));
+    t->bands.source = keel__narrow(order);
+    return keel__storage_write(t, (keel__reals){bands->values, t->f32});
+}
+
+keel_status keel__transpose_expect(keel_sparse *a)
+{
+    keel_stream *stream = a->arrays.stream;
+    uint64_t capture;
+    if (a->over_rows || !keel__is_scalar(&a->stored.band_shape) || a->info.e_blocks > 0)
+        return KEEL_OK;
+    KEEL_PASS(keel__capture_id(stream, &capture));
+    if (capture || a->written_in_graph) return KEEL_OK;
+
+    keel__arrays temporary = {stream};
+    a->transpose = keel__storage_on(stream, a->info.storage);
+    keel_status status = build(a, &temporary, &a->transpose);
+    if (status == KEEL_OK) status = KEEL__NEW(&a->transpose.arrays, a->over_rows, a->info.rows);
+    if (status != KEEL_OK) keel__storage_release(&a->transpose);
+    keel__arrays_release(&temporary);
+    return status;
+}
