@@ -17,7 +17,8 @@ typedef struct keel__queue {
     void *native;
     int processors;   /* SMs or threads */
     int shared_bytes; /* for one block */
-    void *recording;  /* the CPU's open capture */
+    int sm_version;
+    void *recording; /* the CPU's open capture */
 } keel__queue;
 
 typedef struct keel__device_table {

@@ -14,10 +14,13 @@
     KEEL_UNROLL                                                                                    \
     for (int i = 0; i < (n); i++)
 
-/* For a loop of loads whose length is not known, so that a GPU has several in flight. */
+/* For a loop of loads whose length is not known, so that a GPU has several in flight; and for a
+ * loop that sees to that itself. */
 #ifdef __CUDACC_RTC__
 #define KEEL__UNROLL_BY_8 _Pragma("unroll 8")
+#define KEEL__ROLLED _Pragma("unroll 1")
 #else
+#define KEEL__ROLLED
 #define KEEL__UNROLL_BY_8
 #endif
 

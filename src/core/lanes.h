@@ -21,31 +21,22 @@ typedef struct keel__lanes {
 /* Where each lane's block starts in an array; -1 in a lane that is padding. */
 typedef struct keel__indices {
     int32_t at[KEEL__OWN_LANES];
+    /* What the CPU prefetches, bit by bit, while it follows them: this much for every four lanes.
+     */
+    uintptr_t ahead;
+    int ahead_bytes;
 } keel__indices;
-
-/* Read each lane's block of n values; padding reads zeros. */
-KEEL_INLINE void keel__lanes_gather(keel__lanes *out, const void *from, bool f32,
-                                    const keel__indices *index, int n)
-{
-    KEEL__EACH_LANE (l) {
-        if (index->at[l] < 0) {
-            KEEL__UNROLLED (j, n) out[j].at[l] = 0;
-        } else {
-            KEEL__UNROLLED (j, n)
-                out[j].at[l] = keel__real_at(from, f32, (int64_t)index->at[l] + j);
-        }
-    }
-}
 
 /* Each back end supplies these. A run is a stretch of adjacent lanes with the same index.
  *
  * KEEL__EACH_CELL()         run a statement for each cell k of the shape
  * keel__lane(l)             the place in the tile of the thread's lane l
  * keel__lanes_load()        a tile's n values, in `buffer` or where they lie
+ * keel__lanes_gather()      read each lane's block of n values; padding reads zeros
  * keel__lanes_add()         add each lane's values to its block of the sums
- * keel__lanes_total_runs()  give the first lane of each run its total, and spoil the others;
- * returns the first lane of each lane's run keel__lanes_spread()      give each lane the values of
- * the lane that `from` names */
+ * keel__lanes_total_runs()  total each run in its first lane, and return each lane's first
+ * KEEL__EACH_RUN(l, first)  run a statement for the first lane of each run
+ * keel__lanes_spread()      give each lane the values of the lane that `from` names */
 #ifdef __CUDACC_RTC__
 #include "cuda/kernels/lanes.h"
 #else
@@ -54,7 +45,8 @@ KEEL_INLINE void keel__lanes_gather(keel__lanes *out, const void *from, bool f32
 
 KEEL_INLINE keel__indices keel__indices_load(const int32_t *from)
 {
-    keel__indices index;
+    keel__indices index = {{0}};
+
     KEEL__EACH_LANE (l) index.at[l] = from[keel__lane(l)];
     return index;
 }

@@ -83,7 +83,8 @@
     X(FuncSetAttribute, cuFuncSetAttribute)                                                        \
     X(OccupancyMaxActiveBlocksPerMultiprocessor, cuOccupancyMaxActiveBlocksPerMultiprocessor)      \
     X(OccupancyMaxPotentialBlockSize, cuOccupancyMaxPotentialBlockSize)                            \
-    X(LaunchKernel, cuLaunchKernel)
+    X(LaunchKernel, cuLaunchKernel)                                                                \
+    X(LaunchKernelEx, cuLaunchKernelEx)
 
 typedef struct keel__driver {
 #define KEEL__FIELD(field, symbol) __typeof__(symbol) *field;

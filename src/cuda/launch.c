@@ -51,8 +51,21 @@ static keel_status run(const keel__queue *queue, const keel__launch *given)
     KEEL_PASS(keel__module_function(queue, &launch, &function));
 
     void *parameters[] = {&launch.range, (void *)launch.args};
-    KEEL__CU_ON(queue->device, LaunchKernel, function, blocks, 1, 1, threads, 1, 1,
-                (unsigned)shared, queue->native, parameters, NULL);
+    /* An early start hides most of the gap between two kernels. Graphs take it from CUDA 12.3. */
+    CUlaunchAttribute early = {CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                               .value.programmaticStreamSerializationAllowed = 1};
+    CUlaunchConfig config = {blocks,
+                             1,
+                             1,
+                             threads,
+                             1,
+                             1,
+                             (unsigned)shared,
+                             queue->native,
+                             &early,
+                             queue->sm_version >= 900 && keel__cu.version >= 12030 &&
+                                 !getenv("TUNE_NO_PDL")};
+    KEEL__CU_ON(queue->device, LaunchKernelEx, &config, function, parameters, NULL);
     return KEEL_OK;
 }
 
@@ -60,7 +73,7 @@ static keel_status run(const keel__queue *queue, const keel__launch *given)
 static int sum_copies(const keel__queue *queue, int64_t bytes)
 {
     (void)queue;
-    return (int)keel__max(1, keel__min(32, (4 << 20) / keel__max(bytes, 1)));
+    return (int)keel__max(1, keel__min(32, (2 << 20) / keel__max(bytes, 1)));
 }
 
 const keel__launch_table keel__cuda_launches = {.prepare = prepare,

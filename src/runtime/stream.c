@@ -23,6 +23,7 @@ static keel_status new_stream(keel_device device, void *native, keel_stream **ou
     KEEL_PASS(keel_device_get_properties(device, &properties));
     KEEL_PASS(KEEL__HOST_NEW(*out, 1));
     **out = borrowed(backend, device, native);
+    (*out)->queue.sm_version = properties.sm_version;
     (*out)->queue.processors = properties.processors;
     (*out)->queue.shared_bytes = properties.sm.shared_bytes_per_block;
     return KEEL_OK;

@@ -22,8 +22,8 @@ keel_status keel_cache_warm(int sm_version)
 
     for (int i = 0; i < KEEL__LENGTH(shapeless); i++)
         KEEL_PASS(compile(shapeless[i], keel__no_shape, sm_version));
-    for (int height = 0; height <= KEEL__MAX_HEIGHT; height++) {
-        keel__shape bands = {height ? height : 1, .width = {height == 0}};
+    for (int team_bits = 0; team_bits <= 5; team_bits++) {
+        keel__shape bands = {1, .width = {1, team_bits}, .e_cell = -1};
         KEEL_PASS(compile(&keel__band_multiply, bands, sm_version));
         KEEL_PASS(compile(&keel__band_visit, bands, sm_version));
     }

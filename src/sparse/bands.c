@@ -12,11 +12,14 @@ keel_status keel__bands_run(const keel__job *job, const keel__bands *bands, bool
 {
     enum { ENTRIES_FOR_A_THREAD = 16384 };
     int warp = job->stream->backend->launches->largest_team;
+    keel__shape shape = *launch.shape;
+    launch.shape = &shape;
     if (in_pieces) {
+        shape.width[1] = __builtin_ctz((unsigned)warp);
         launch.range.count = bands->piece_count * warp;
         launch.grain = ENTRIES_FOR_A_THREAD / KEEL__PIECE_STRIPS;
     } else if (bands->count > 0) {
-        launch.range.count = keel__divide_up(bands->count << bands->team_bits, warp) * warp;
+        launch.range.count = keel__divide_up(bands->count << shape.width[1], warp) * warp;
         launch.grain = 1 + ENTRIES_FOR_A_THREAD / (1 + bands->entries / bands->count);
     }
     return keel__run(job, launch);
@@ -34,19 +37,19 @@ static keel_status finish(keel__storage *stored)
     bands->values = values.at;
 
     int warp = job.stream->backend->launches->largest_team;
-    int64_t strips_each = getenv("TUNE_STRIPS") ? atoi(getenv("TUNE_STRIPS")) : 4;
-    while (1 << bands->team_bits < warp &&
-           (strips_each * bands->count << bands->team_bits) < bands->strips)
-        bands->team_bits++;
-    bands->longest = (KEEL__PIECE_STRIPS << bands->team_bits) / warp;
+    int *team_bits = &stored->band_shape.width[1];
+    int64_t strips_each = getenv("TUNE_STRIPS") ? atoi(getenv("TUNE_STRIPS")) : 8;
+    while (1 << *team_bits < warp && (strips_each * bands->count << *team_bits) < bands->strips)
+        ++*team_bits;
+    bands->longest = (KEEL__PIECE_STRIPS << *team_bits) / warp *
+                     (getenv("TUNE_LONG") ? atoi(getenv("TUNE_LONG")) : 2);
 
     keel__pieces_args args = {*bands};
     KEEL_TRY(KEEL__NEW(&temporary, args.first_piece, bands->count + 1));
     KEEL_TRY(KEEL__RUN(&job, pieces_count, &keel__no_shape, bands->count, &args));
     KEEL_TRY(keel__scan_total(&job, bands->count, wide(args.first_piece), &bands->piece_count));
     KEEL_TRY(KEEL__NEW(&stored->index, bands->pieces, bands->piece_count));
-    KEEL_TRY(KEEL__NEW(&stored->index, bands->piece_sums,
-                       bands->piece_count * stored->band_shape.height));
+    KEEL_TRY(KEEL__NEW(&stored->index, bands->piece_sums, bands->piece_count * KEEL__MAX_HEIGHT));
     args.bands = *bands;
     KEEL_TRY(KEEL__RUN(&job, pieces_list, &keel__no_shape, bands->piece_count, &args));
 done:
@@ -57,7 +60,7 @@ done:
 keel_status keel__bands_adopt_crs(keel__storage *stored, int64_t rows, int64_t entries,
                                   int32_t *start, int32_t *columns)
 {
-    stored->band_shape = (keel__shape){1, .width = {1}, .f32 = stored->f32};
+    stored->band_shape = (keel__shape){1, .width = {1}, .e_cell = -1, .f32 = stored->f32};
     stored->bands = (keel__bands){rows, entries, entries, .strip = keel__narrow(start),
                                   .column = (uint32_t *)columns};
     stored->end_value = entries;
@@ -113,9 +116,10 @@ static keel_status place(keel__storage *stored, keel__arrays *temporary, keel__b
 
     args->scalar = stored->group_count == 0 && survey.height <= 1 && survey.width <= 1;
     stored->band_shape =
-        (keel__shape){(int)survey.height, .width = {args->scalar}, .f32 = stored->f32};
+        (keel__shape){(int)survey.height, .width = {args->scalar},
+                      .e_cell = args->s.side[KEEL__E].blocks > 0 ? 0 : -1, .f32 = stored->f32};
     KEEL_PASS(KEEL__NEW(&stored->index, bands->column, cells));
-    KEEL_PASS(keel__new_offsets(&stored->index, bands->count + 1, bands->strips, &bands->strip));
+    KEEL_PASS(keel__new_offsets(&stored->index, bands->count + 1, bands->entries, &bands->strip));
     if (!args->scalar) {
         KEEL_PASS(keel__new_offsets(&stored->index, bands->count, bands->entries, &bands->value));
         KEEL_PASS(KEEL__NEW(&stored->index, bands->row, bands->count));

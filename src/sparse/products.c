@@ -34,12 +34,16 @@ static keel_status multiply(const keel__job *job, const keel_sparse *a, int left
     keel__pass_kernels kernels = {&keel__tile_multiply, &keel__band_multiply, .left_out = left_out,
                                   .f32_x = x.f32};
     if (!to.y.at) return KEEL_OK;
+    if (left_out >> KEEL__F & 1 && a->info.e_cols == 0)
+        return op == KEEL_PLAIN ? keel__combine_arrays(job, a->info.rows,
+                                                       (keel__combine_args){to.y, to.beta, to.y})
+                                : KEEL_OK;
     if (op == KEEL_PLAIN) {
         keel__pass pass = pass_from(a, x, left_out);
         pass.rows = to;
         return keel__pass_run(job, &a->stored, kernels, &pass);
     }
-    if (left_out >> KEEL__F & 1 && a->info.e_cols == 0) return KEEL_OK;
+
     if (a->over_rows && !job->reducer)
         return keel__pass_run(job, &a->transpose, kernels,
                               &(keel__pass){.x[KEEL__F] = x.at, .rows = to});
@@ -116,9 +120,10 @@ keel_status keel_sparse_normal_multiply(keel_sparse *a, const keel_vector *d, co
 static keel_status transpose_and_square(const keel__job *job, const keel_sparse *a, keel__pass pass,
                                         const keel__sums *square_sums, keel__reals squares)
 {
+    if (a->info.cols == 0) return KEEL_OK;
     split_target(a, (keel__target){squares, 1}, 0, square_sums, pass.second);
-    return keel__pass_run(
-        job, &a->stored, (keel__pass_kernels){&keel__tile_transpose, &keel__band_transpose}, &pass);
+    return keel__pass_run(job, &a->stored,
+                          (keel__pass_kernels){&keel__tile_squares, &keel__band_transpose}, &pass);
 }
 
 keel_status keel__sparse_gradient(const keel__job *job, const keel_sparse *a, const double *y,

@@ -66,6 +66,7 @@ keel_status keel__schur_take_damping(const keel__job *job, keel_schur *s, const 
 static keel_status couple(const keel__job *job, const keel_schur *s, const double *xf,
                           bool split_only)
 {
+    if (s->a->info.e_cols == 0) return KEEL_OK;
     keel__pass pass = {.x[KEEL__F] = xf, .t = s->t};
     pass.out[KEEL__E] = (keel__target){
         {s->e}, split_only ? -1 : 1, .sums = s->a->sums[KEEL__E], .solve = split_only};

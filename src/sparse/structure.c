@@ -25,6 +25,20 @@ static keel_status check_block(const keel_block *blocks, int64_t i, const char *
     return KEEL_OK;
 }
 
+/* Goes by runs of one width, of which only the ends need the whole check. */
+static keel_status measure_side(const keel_block *cols, int64_t first, int64_t end,
+                                keel__side *side)
+{
+    for (int64_t b = first; b < end; first = b) {
+        KEEL_PASS(check_block(cols, first, "column"));
+        int64_t width = cols[b].size, next = cols[b].position;
+        for (; b < end && cols[b].size == width && cols[b].position == next; b++) next += width;
+        KEEL_PASS(check_block(cols, b - 1, "column"));
+        keel__side_add(side, b - first, (int)width);
+    }
+    return KEEL_OK;
+}
+
 static keel_status check_outline(const keel_structure *given)
 {
     KEEL_PASS(keel__count_check(given->row_blocks, "row blocks"));
@@ -139,10 +153,8 @@ keel_status keel__structure_take(keel__arrays *kept, keel__arrays *temporary,
                  {{given->row_blocks, given->cells, given->value_count, .by_rows = out->by_rows},
                   .positions_given = given->cell_position != NULL}};
     keel__structure *s = &c.args.s;
-    for (int64_t b = 0; b < given->col_blocks; b++) {
-        KEEL_PASS(check_block(given->cols, b, "column"));
-        keel__side_add(&s->side[b < given->e_blocks ? KEEL__E : KEEL__F], 1, given->cols[b].size);
-    }
+    KEEL_PASS(measure_side(given->cols, 0, given->e_blocks, &s->side[KEEL__E]));
+    KEEL_PASS(measure_side(given->cols, given->e_blocks, given->col_blocks, &s->side[KEEL__F]));
     if (given->col_blocks > 0) {
         KEEL_PASS(keel__side_index(kept, &s->side[KEEL__E], given->cols));
         KEEL_PASS(keel__side_index(kept, &s->side[KEEL__F], given->cols + given->e_blocks));

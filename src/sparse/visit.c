@@ -57,7 +57,7 @@ keel_status keel__storage_read(const keel__storage *stored, keel__reals values)
 static int64_t batch_size(const keel__storage *stored)
 {
     int64_t count = stored->end_value - stored->first_value;
-    return keel__max(1, keel__min(count, keel__max(1 << 19, count / 48)));
+    return keel__max(1, keel__min(count, keel__max(1 << 19, count / 64)));
 }
 
 static bool on_host(const keel__storage *stored)

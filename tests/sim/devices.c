@@ -158,6 +158,13 @@ CUresult cuOccupancyMaxPotentialBlockSize(int *grid, int *threads, CUfunction fu
     return CUDA_ERROR_NOT_SUPPORTED;
 }
 
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **parameters,
+                          void **extra)
+{
+    return cuLaunchKernel(function, config->gridDimX, 1, 1, config->blockDimX, 1, 1, 0,
+                          config->hStream, parameters, extra);
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
                         unsigned by, unsigned bz, unsigned shared, CUstream stream,
                         void **arguments, void **extra)

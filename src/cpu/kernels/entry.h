@@ -34,16 +34,37 @@
     }                                                                                              \
     KEEL__DESCRIBE(name, false, grain, name##_run, name##_total)
 
-/* Tile kernels are vectorised across lanes, so one loop serves every shape. */
+/* Tile and team kernels have a loop for any shape. On a CPU with AVX2 they also have one for each
+ * shape that their file lists, as X(name, number, initialiser...). */
+#ifndef KEEL__COMMON_SHAPES
+#define KEEL__COMMON_SHAPES(X, name)
+#endif
+
+KEEL_INLINE bool keel__same_shape(keel__shape a, keel__shape b)
+{
+    if (a.cells == 0) a.height = b.height; /* bands choose theirs one by one */
+    return memcmp(&a, &b, sizeof a) == 0;
+}
+
 #ifdef __x86_64__
+#define KEEL__AVX2 __attribute__((target("avx2,fma,bmi2")))
+#define KEEL__SHAPED_LOOP(name, number, ...)                                                       \
+    KEEL__LOOP(KEEL__AVX2, name##_##number, name, ((keel__shape){__VA_ARGS__}))
+#define KEEL__TRY_SHAPE(name, number, ...)                                                         \
+    if (keel__same_shape(*shape, (keel__shape){__VA_ARGS__})) loop = name##_##number;
 #define KEEL__TILE_LOOPS(name)                                                                     \
     KEEL__LOOP(, name##_plain, name, *shape)                                                       \
-    KEEL__LOOP(__attribute__((target("avx2,fma"))), name##_avx2, name, *shape)                     \
+    KEEL__LOOP(KEEL__AVX2, name##_avx2, name, *shape)                                              \
+    KEEL__COMMON_SHAPES(KEEL__SHAPED_LOOP, name)                                                   \
     static void name##_run(const void *args, const keel__shape *shape, int64_t begin, int64_t end, \
                            keel__part *part)                                                       \
     {                                                                                              \
-        bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");               \
-        (avx2 ? name##_avx2 : name##_plain)(args, shape, begin, end, part);                        \
+        __typeof__(name##_plain) *loop = name##_avx2;                                              \
+        KEEL__COMMON_SHAPES(KEEL__TRY_SHAPE, name)                                                 \
+        if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||                   \
+            !__builtin_cpu_supports("bmi2"))                                                       \
+            loop = name##_plain;                                                                   \
+        loop(args, shape, begin, end, part);                                                       \
     }
 #else
 #define KEEL__TILE_LOOPS(name) KEEL__LOOP(, name##_run, name, *shape)
@@ -65,6 +86,16 @@
 
 /* A model is a function pointer among the arguments. */
 #define KEEL__MODEL(args) (args)->model
+
+KEEL_INLINE double keel__real_if(bool wanted, const void *at, bool f32, int i)
+{
+    return wanted ? keel__real_at(at, f32, i) : 0;
+}
+
+KEEL_INLINE void keel__prefetch(uintptr_t address)
+{
+    __builtin_prefetch((const void *)address, 0, 2);
+}
 
 KEEL_INLINE void keel__atomic_min(uint32_t *least, uint32_t value)
 {

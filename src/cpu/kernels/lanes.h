@@ -13,11 +13,6 @@ KEEL_INLINE int keel__lane(int l)
 KEEL_INLINE const keel__lanes *keel__lanes_load(const void *values, int64_t tile, int n, bool f32,
                                                 keel__lanes *buffer)
 {
-    /* The hardware does not foresee a tile's strided reads. */
-    int64_t bytes = (int64_t)n * KEEL__TILE * (f32 ? 4 : 8);
-    for (int64_t at = 0; at < bytes; at += 64)
-        __builtin_prefetch((const void *)((uintptr_t)values + (uintptr_t)((tile + 1) * bytes + at)),
-                           0, 2);
     if (!f32) return (const keel__lanes *)values + tile * n;
     const float *from = (const float *)values + tile * n * KEEL__TILE;
     for (int j = 0; j < n; j++) {
@@ -26,29 +21,109 @@ KEEL_INLINE const keel__lanes *keel__lanes_load(const void *values, int64_t tile
     return buffer;
 }
 
-KEEL_INLINE void keel__lanes_add(keel__adder to, const keel__indices *index,
-                                 const keel__lanes *values, int n)
+/* Values pass between lanes and blocks four by four, through a transpose in registers. */
+typedef double keel__four __attribute__((vector_size(32), aligned(8), may_alias));
+typedef float keel__four_floats __attribute__((vector_size(16), aligned(4), may_alias));
+
+KEEL_INLINE void keel__transpose_fours(keel__four *m)
 {
-    KEEL__EACH_LANE (l) {
-        if (index->at[l] < 0) continue;
-        for (int j = 0; j < n; j++) keel__add(to, (int64_t)index->at[l] + j, values[j].at[l]);
+    keel__four even01 = {m[0][0], m[1][0], m[0][2], m[1][2]},
+               odd01 = {m[0][1], m[1][1], m[0][3], m[1][3]},
+               even23 = {m[2][0], m[3][0], m[2][2], m[3][2]},
+               odd23 = {m[2][1], m[3][1], m[2][3], m[3][3]};
+    m[0] = (keel__four){even01[0], even01[1], even23[0], even23[1]};
+    m[1] = (keel__four){odd01[0], odd01[1], odd23[0], odd23[1]};
+    m[2] = (keel__four){even01[2], even01[3], even23[2], even23[3]};
+    m[3] = (keel__four){odd01[2], odd01[3], odd23[2], odd23[3]};
+}
+
+#define KEEL__FOUR(k) _Pragma("GCC unroll 4") for (int k = 0; k < 4; k++)
+
+/* The hardware does not foresee a tile's strided reads, and stalls if asked for a whole tile. */
+KEEL_INLINE void keel__prefetch_ahead(const keel__indices *index, int l)
+{
+    for (int at = 0; at < index->ahead_bytes; at += 64)
+        keel__prefetch(index->ahead + (uintptr_t)(l / 4 * index->ahead_bytes + at));
+}
+
+KEEL_INLINE void keel__lanes_gather(keel__lanes *out, const void *from, bool f32,
+                                    const keel__indices *index, int n)
+{
+    static const double zeros[KEEL__MAX_WIDTH * (KEEL__MAX_WIDTH + 1) / 2];
+    for (int l = 0, j; l < KEEL__TILE; l += 4) {
+        const void *block[4];
+        keel__four m[4];
+        keel__prefetch_ahead(index, l);
+        KEEL__FOUR (k)
+            block[k] = index->at[l + k] < 0
+                           ? (const void *)zeros
+                           : (const char *)from + index->at[l + k] * keel__real_size(f32);
+        for (j = 0; j + 4 <= n; j += 4) {
+            KEEL__FOUR (k)
+                m[k] =
+                    f32 ? __builtin_convertvector(
+                              *(const keel__four_floats *)((const float *)block[k] + j), keel__four)
+                        : *(const keel__four *)((const double *)block[k] + j);
+            keel__transpose_fours(m);
+            KEEL__FOUR (k) *(keel__four *)&out[j + k].at[l] = m[k];
+        }
+        for (; j < n; j++)
+            *(keel__four *)&out[j].at[l] =
+                (keel__four){keel__real_at(block[0], f32, j), keel__real_at(block[1], f32, j),
+                             keel__real_at(block[2], f32, j), keel__real_at(block[3], f32, j)};
     }
 }
 
+KEEL_INLINE void keel__lanes_add(keel__adder to, const keel__indices *index,
+                                 const keel__lanes *values, int n)
+{
+    int in_fours = to.exact || to.contended ? 0 : n / 4 * 4;
+    for (int l = 0; l < KEEL__TILE; l += 4) {
+        keel__prefetch_ahead(index, l);
+        for (int j = 0; j < in_fours; j += 4) {
+            keel__four m[4];
+            KEEL__FOUR (k) m[k] = *(const keel__four *)&values[j + k].at[l];
+            keel__transpose_fours(m);
+            KEEL__FOUR (k)
+                if (index->at[l + k] >= 0) *(keel__four *)(to.copy + index->at[l + k] + j) += m[k];
+        }
+        KEEL__FOUR (k)
+            for (int j = in_fours; j < n && index->at[l + k] >= 0; j++)
+                keel__add(to, (int64_t)index->at[l + k] + j, values[j].at[l + k]);
+    }
+}
+
+/* Runs are short and uneven, so a branch on their ends would be mispredicted. */
 KEEL_INLINE keel__indices keel__lanes_total_runs(keel__lanes *values, const keel__indices *index,
                                                  int n)
 {
-    /* Runs are short and uneven, so a branch on their ends would be mispredicted. */
     keel__indices first = {{0}};
-    for (int l = 1; l < KEEL__TILE; l++)
-        first.at[l] = index->at[l] == index->at[l - 1] ? first.at[l - 1] : l;
-    for (int j = 0; j < n; j++) {
-        keel__lanes total = {{0}};
-        KEEL__EACH_LANE (l) total.at[first.at[l]] += values[j].at[l];
-        values[j] = total;
+    uint64_t joins_next[KEEL__TILE];
+    for (int l = 1; l < KEEL__TILE; l++) {
+        joins_next[l - 1] = -(uint64_t)(index->at[l] == index->at[l - 1]);
+        first.at[l] = joins_next[l - 1] ? first.at[l - 1] : l;
     }
+    for (int l = 0; l < KEEL__TILE; l += 4) keel__prefetch_ahead(index, l);
+    for (int l = KEEL__TILE - 2; l >= 0; l--)
+        for (int j = 0; j < n; j++) {
+            uint64_t bits = keel__bits_of(values[j].at[l + 1]) & joins_next[l];
+            double later;
+            memcpy(&later, &bits, sizeof later);
+            values[j].at[l] += later;
+        }
     return first;
 }
+
+KEEL_INLINE uint32_t keel__first_lanes(const keel__indices *first)
+{
+    uint32_t lanes = 0;
+    KEEL__EACH_LANE (l) lanes |= 1u << first->at[l];
+    return lanes;
+}
+
+#define KEEL__EACH_RUN(l, first)                                                                   \
+    for (int64_t left = keel__first_lanes(&(first)), l;                                            \
+         left && (l = __builtin_ctzll((uint64_t)left), true); left &= left - 1)
 
 KEEL_INLINE void keel__lanes_spread(keel__lanes *values, const keel__indices *from, int n)
 {

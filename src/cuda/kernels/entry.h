@@ -16,11 +16,21 @@ static constexpr int keel__row_values =
 #define KEEL__TILE_BOUNDS __launch_bounds__(KEEL__BLOCK_THREADS, keel__row_values <= 32 ? 4 : 2)
 #define KEEL__BOUNDS __launch_bounds__(KEEL__BLOCK_THREADS)
 
+/* A kernel may be started while the one before still runs (see cuda/launch.c). It waits here, and
+ * then lets the next one start. */
+KEEL_INLINE void keel__await_earlier_kernel(void)
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
 #define KEEL__BEGIN(name, bounds) KEEL__BEGIN_AS(keel__##name, name, bounds)
 #define KEEL__BEGIN_AS(symbol, name, bounds)                                                       \
     extern "C" __global__ void bounds symbol(const keel__range range,                              \
                                              const keel__##name##_takes a)                         \
     {                                                                                              \
+        keel__await_earlier_kernel();                                                              \
         if (range.skip && *range.skip) return;                                                     \
         keel__part part = {(int)blockIdx.x, {0}, NULL, range.bounding};
 
@@ -34,7 +44,15 @@ static constexpr int keel__row_values =
     KEEL__GRID_LOOP(name)                                                                          \
     }
 
-#define KEEL__TEAM_KERNEL(name) KEEL__KERNEL(name, 0)
+/* Left to itself, the compiler saves registers by waiting for one load before it starts the next.
+ */
+#define KEEL__TEAM_KERNEL(name)                                                                    \
+    KEEL__BEGIN(name, __launch_bounds__(KEEL__BLOCK_THREADS, __CUDA_ARCH__ < 800           ? 6     \
+                                                             : keel__own_shape.height == 1 ? 12    \
+                                                                                           : 7))   \
+    int64_t i = (int64_t)blockIdx.x * KEEL__BLOCK_THREADS + threadIdx.x;                           \
+    if (i < range.count) name(&a, &keel__own_shape, i, &part);                                     \
+    }
 
 #define KEEL__SUM_KERNEL(name, grain, sums)                                                        \
     KEEL__BEGIN(name, KEEL__BOUNDS)                                                                \
@@ -109,6 +127,25 @@ KEEL_INLINE void keel__resident_close(const keel__sums *to)
 #ifdef KEEL__MODEL_NAME
 #define KEEL__MODEL(args) keel__user::KEEL__MODEL_NAME
 #endif
+
+/* Element i, or 0. Written out, since the compiler would branch, and wait there for the load. */
+KEEL_INLINE double keel__real_if(bool wanted, const void *at, bool f32, int i)
+{
+    float single = 0;
+    double value = 0;
+    if (f32)
+        asm("{.reg .pred p; setp.ne.b32 p, %2, 0; @p ld.global.nc.f32 %0, [%1];}"
+            : "+f"(single)
+            : "l"((const float *)at + i), "r"((int)wanted));
+    else
+        asm("{.reg .pred p; setp.ne.b32 p, %2, 0; @p ld.global.nc.f64 %0, [%1];}"
+            : "+d"(value)
+            : "l"((const double *)at + i), "r"((int)wanted));
+    return f32 ? single : value;
+}
+
+/* A GPU has other warps to run meanwhile. */
+KEEL_INLINE void keel__prefetch(uintptr_t address) {}
 
 KEEL_INLINE void keel__atomic_min(uint32_t *least, uint32_t value)
 {

@@ -44,6 +44,18 @@ KEEL_INLINE const keel__lanes *keel__lanes_load(const void *values, int64_t tile
     return buffer;
 }
 
+KEEL_INLINE void keel__lanes_gather(keel__lanes *out, const void *from, bool f32,
+                                    const keel__indices *index, int n)
+{
+    if (index->at[0] < 0) {
+        KEEL__UNROLLED (j, n) out[j].at[0] = 0;
+    } else {
+        KEEL__UNROLLED (j, n) out[j].at[0] = keel__real_at(from, f32, (int64_t)index->at[0] + j);
+    }
+}
+
+#define KEEL__EACH_RUN(l, first) if (const int l = 0; (first).at[0] == keel__lane(0))
+
 /* If each lane added to its own block, every instruction would touch 32 memory sectors. So values
  * change lanes in shared memory, and adjacent lanes go to adjacent addresses. An odd pitch avoids
  * bank conflicts. */

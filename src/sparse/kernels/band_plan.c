@@ -111,7 +111,9 @@ KEEL_INLINE void bands_place_cells(const keel__band_plan_args *a, const keel__sh
     band_cell c = band_cell_at(a, i);
     if (c.width == 0) return;
     int64_t column = keel__block_of_cell(&a->s, c.cell).start,
-            at = keel__cell_of_strip(&a->bands, shape, c.strip);
+            at =
+                keel__cell_in_words(a->bands.cell_starts + (c.strip >> 5),
+                                    a->bands.cells_before + (c.strip >> 5), (uint32_t)c.strip & 31);
     if (!a->left_out && !keel__cell_in_e(&a->s, c.cell)) column += a->s.side[KEEL__E].columns;
     a->bands.column[at] = (uint32_t)(a->scalar ? column : column - c.strip);
     if (a->bands.source.at) keel__set_offset(a->bands.source, at, c.source);

@@ -1,64 +1,71 @@
+/* Scalar, then blocks without and with an E. */
+#define KEEL__COMMON_SHAPES(X, name)                                                               \
+    X(name, 0, .width = {1}, .e_cell = -1)                                                         \
+    X(name, 1, .width = {1}, .e_cell = -1, .f32 = 1, .f32_x = 1)                                   \
+    X(name, 2, .e_cell = -1)                                                                       \
+    X(name, 3, .e_cell = -1, .f32 = 1, .f32_x = 1)                                                 \
+    X(name, 4, .e_cell = 0)
+
 #include "core/sums.h"
 #include "sparse/kernels/band_items.h"
 #include "sparse/kernels/pass.h"
 
-/* A GPU thread loads several strips before it uses one, to keep more loads in flight. */
+/* A GPU thread loads several strips before it uses one, to keep more loads in flight. No branch may
+ * come between them, so past its end it looks up the last strip again, with values of 0. */
 enum { MAX_BATCH = KEEL__LARGEST_TEAM > 1 ? 4 : 1 };
 
 typedef struct strip {
-    int32_t column; /* -1 past the end */
+    bool inside, in_e;
+    uint32_t column; /* within its side */
     double value[KEEL__MAX_HEIGHT];
 } strip;
 
 KEEL_INLINE int batch_for(int most)
 {
-    return most <= 3 ? MAX_BATCH : (MAX_BATCH + 1) / 2;
+    return (int)keel__min(MAX_BATCH, most <= 3 ? 4 : most <= 5 ? 3 : 2);
 }
 
-KEEL_INLINE void load_strip(const keel__bands *bands, const keel__shape *shape, const keel__band *b,
-                            int most, uint32_t j, strip *s)
+KEEL_INLINE void load_strip(const keel__band_args *a, const keel__shape *shape, const keel__band *b,
+                            int most, uint32_t first, int u, strip *s)
 {
-    bool inside = j < b->end;
-    s->column = inside ? keel__column_of_strip(bands, shape, b->strip + j) : -1;
-    KEEL__UNROLLED (r, most)
-        s->value[r] = inside && r < b->height ? keel__real_at(bands->values, shape->f32,
-                                                              b->value + (int64_t)r * b->width + j)
-                                              : 0;
+    uint32_t j = first + (uint32_t)(u * b->team), size = (uint32_t)keel__real_size(shape->f32);
+    s->inside = u == 0 || j < b->end;
+    int32_t column = keel__column_of_strip(b, shape, s->inside ? j : b->end - 1),
+            e_columns = shape->e_cell < 0 ? 0 : (int32_t)a->pass.side[KEEL__E].columns;
+    s->in_e = shape->e_cell >= 0 && column < e_columns;
+    s->column = (uint32_t)(s->in_e ? column : column - e_columns);
+    const char *row = (const char *)b->values + (uint64_t)first * size;
+    KEEL__UNROLLED (r, most) {
+        s->value[r] = keel__real_if(s->inside && keel__has_row(b, r), row, shape->f32, u * b->team);
+        row += (uint64_t)(uint32_t)b->width * size;
+    }
+    /* The CPU does not foresee that rows read side by side make one stream. */
+    if (MAX_BATCH == 1 && most > 1)
+        keel__prefetch((uintptr_t)b->values + 4096 + (uint64_t)j * size * (uint32_t)most);
 }
 
-#define EACH_BATCH(strips, j)                                                                      \
-    strip strips[MAX_BATCH];                                                                       \
+#define EACH_BATCH(j)                                                                              \
+    KEEL__ROLLED                                                                                   \
     for (uint32_t j = b->begin; j < b->end; j += (uint32_t)(batch_for(most) * b->team))
-
-KEEL_INLINE void load_batch(const keel__bands *bands, const keel__shape *shape, const keel__band *b,
-                            int most, uint32_t j, strip *strips)
-{
-    KEEL__UNROLLED (u, batch_for(most))
-        load_strip(bands, shape, b, most, j + (uint32_t)(u * b->team), &strips[u]);
-}
 
 /* y = the band, or the piece, times x, in all threads of the team. */
 KEEL_INLINE void multiply(const keel__band_args *a, const keel__shape *shape, const keel__band *b,
                           int most, double *y)
 {
-    int32_t e_columns = (int32_t)a->pass.side[KEEL__E].columns;
     KEEL__UNROLLED (r, most) y[r] = 0;
-    EACH_BATCH (strips, j) {
+    EACH_BATCH (j) {
+        strip strips[MAX_BATCH];
         double x[MAX_BATCH];
-        bool wanted[MAX_BATCH];
-        load_batch(&a->bands, shape, b, most, j, strips);
+        KEEL__UNROLLED (u, batch_for(most)) load_strip(a, shape, b, most, j, u, &strips[u]);
         KEEL__UNROLLED (u, batch_for(most)) {
-            int32_t column = strips[u].column;
-            const void *from = column < e_columns ? a->pass.x[KEEL__E] : a->pass.x[KEEL__F];
-            wanted[u] = from && column >= 0;
-            x[u] = wanted[u] ? keel__real_at(from, shape->f32_x,
-                                             column < e_columns ? column : column - e_columns)
-                             : 0;
+            const void *from = strips[u].in_e ? a->pass.x[KEEL__E] : a->pass.x[KEEL__F];
+            bool left_out = shape->e_cell >= 0 && !from;
+            x[u] = keel__real_if(strips[u].inside && !left_out, from, shape->f32_x,
+                                 (int)strips[u].column);
+            KEEL__UNROLLED (r, most) strips[u].value[r] = left_out ? 0 : strips[u].value[r];
         }
         KEEL__UNROLLED (u, batch_for(most)) {
-            KEEL__UNROLLED (r, most) {
-                if (wanted[u]) y[r] += strips[u].value[r] * x[u];
-            }
+            KEEL__UNROLLED (r, most) y[r] += strips[u].value[r] * x[u];
         }
     }
     KEEL__UNROLLED (r, most) y[r] = keel__team_sum(y[r], b->team);
@@ -69,20 +76,22 @@ KEEL_INLINE void scatter(const keel__band_args *a, const keel__shape *shape, con
                          const keel__band *b, int most, const double *y,
                          const keel__target *targets)
 {
-    int32_t e_columns = (int32_t)a->pass.side[KEEL__E].columns;
     keel__adder e = keel__adder_of(&targets[KEEL__E].sums, shape, part),
                 f = keel__adder_of(&targets[KEEL__F].sums, shape, part);
-    EACH_BATCH (strips, j) {
-        load_batch(&a->bands, shape, b, most, j, strips);
+    EACH_BATCH (j) {
+        strip strips[MAX_BATCH];
+        double sum[MAX_BATCH];
+        KEEL__UNROLLED (u, batch_for(most)) load_strip(a, shape, b, most, j, u, &strips[u]);
+        KEEL__UNROLLED (u, batch_for(most)) {
+            const double *value = strips[u].value;
+            sum[u] = value[0] * (y ? y[0] : value[0]);
+            KEEL__UNROLLED (r, most - 1) sum[u] += value[r + 1] * (y ? y[r + 1] : value[r + 1]);
+        }
         KEEL__UNROLLED (u, batch_for(most)) {
             const strip *s = &strips[u];
-            double sum = 0;
-            KEEL__UNROLLED (r, most) sum += s->value[r] * (y ? y[r] : s->value[r]);
-            if (s->column >= e_columns) {
-                if (targets[KEEL__F].y.at) keel__add(f, s->column - e_columns, sum);
-            } else if (s->column >= 0 && targets[KEEL__E].y.at) {
-                keel__add(e, s->column, sum);
-            }
+            if (s->inside && s->in_e && targets[KEEL__E].y.at) keel__add(e, s->column, sum[u]);
+            if (s->inside && !s->in_e && (shape->e_cell < 0 || targets[KEEL__F].y.at))
+                keel__add(f, s->column, sum[u]);
         }
     }
 }
@@ -102,12 +111,16 @@ KEEL_INLINE void multiply_band(const keel__band_args *a, const keel__shape *shap
 {
     double y[KEEL__MAX_HEIGHT];
     multiply(a, shape, b, most, y);
-    KEEL__UNROLLED (r, most) {
-        if (r >= b->height || (r & (b->team - 1)) != b->lane) continue;
+    /* The rows are dealt out among the team. */
+    KEEL__UNROLLED (round, (most + b->team - 1) / b->team) {
+        int own = round * b->team + b->lane;
+        double sum = 0;
+        KEEL__UNROLLED (r, most) sum = r == own ? y[r] : sum;
+        if (own >= b->height) continue;
         if (a->in_pieces)
-            a->bands.piece_sums[b->piece * shape->height + r] = y[r];
+            a->bands.piece_sums[b->piece * KEEL__MAX_HEIGHT + own] = sum;
         else
-            keel__emit(&a->pass.rows, (int64_t)b->row + r, y[r]);
+            keel__emit(&a->pass.rows, (int64_t)b->row + own, sum);
     }
 }
 BAND_KERNEL(band_multiply, multiply_band)
@@ -120,10 +133,10 @@ KEEL_INLINE void band_totals(const keel__band_args *a, const keel__shape *shape,
     if (a->bands.pieces[b.piece].index != 0) return;
     int64_t pieces = keel__divide_up(b.width, KEEL__PIECE_STRIPS);
     for (int r = 0; r < b.height; r++) {
-        double total = 0, *sums = a->bands.piece_sums + b.piece * shape->height + r;
-        for (int64_t p = b.lane; p < pieces; p += b.team) total += sums[p * shape->height];
+        double total = 0, *sums = a->bands.piece_sums + b.piece * KEEL__MAX_HEIGHT + r;
+        for (int64_t p = b.lane; p < pieces; p += b.team) total += sums[p * KEEL__MAX_HEIGHT];
         total = keel__team_sum(total, b.team);
-        for (int64_t p = b.lane; p < pieces; p += b.team) sums[p * shape->height] = total;
+        for (int64_t p = b.lane; p < pieces; p += b.team) sums[p * KEEL__MAX_HEIGHT] = total;
         if (b.lane == 0 && a->pass.rows.y.at) keel__emit(&a->pass.rows, (int64_t)b.row + r, total);
     }
 }
@@ -135,7 +148,7 @@ KEEL_INLINE void transpose_band(const keel__band_args *a, const keel__shape *sha
     if (a->pass.y) {
         double y[KEEL__MAX_HEIGHT];
         KEEL__UNROLLED (r, most)
-            y[r] = r < b->height ? keel__real_at(a->pass.y, shape->f32_x, (int64_t)b->row + r) : 0;
+            y[r] = keel__real_if(r < b->height, a->pass.y, shape->f32_x, b->row + r);
         scatter(a, shape, part, b, most, y, a->pass.out);
     }
     if (a->pass.second[KEEL__F].y.at) scatter(a, shape, part, b, most, NULL, a->pass.second);
@@ -152,7 +165,7 @@ KEEL_INLINE void normal_band(const keel__band_args *a, const keel__shape *shape,
         if (r >= b->height)
             y[r] = 0;
         else if (a->in_pieces)
-            y[r] = a->bands.piece_sums[b->piece * shape->height + r];
+            y[r] = a->bands.piece_sums[b->piece * KEEL__MAX_HEIGHT + r];
     }
     scatter(a, shape, part, b, most, y, a->pass.out);
 }
@@ -169,9 +182,9 @@ KEEL_INLINE void add_gram(const keel__band_args *a, const keel__shape *shape,
     int64_t q = column - block.start;
     for (int64_t p = q; p < block.width; p++) {
         double sum = 0;
-        for (int64_t r = 0, at = b->value + j; r < b->height; r++, at += b->width)
-            sum += keel__real_at(a->bands.values, shape->f32, at) *
-                   keel__real_at(a->bands.values, shape->f32, at + p - q);
+        for (int64_t r = 0, at = j; r < b->height; r++, at += b->width)
+            sum += keel__real_at(b->values, shape->f32, at) *
+                   keel__real_at(b->values, shape->f32, at + p - q);
         keel__add(adder, block.triangle + keel__triangle_values(p) + q, sum);
     }
 }
@@ -182,7 +195,7 @@ KEEL_INLINE void band_gram(const keel__band_args *a, const keel__shape *shape, i
     keel__band b = keel__open_band(&a->bands, shape, a->in_pieces, i);
     int32_t e_columns = (int32_t)a->pass.side[KEEL__E].columns;
     for (uint32_t j = b.begin; j < b.end; j += (uint32_t)b.team) {
-        int32_t column = keel__column_of_strip(&a->bands, shape, b.strip + j);
+        int32_t column = keel__column_of_strip(&b, shape, j);
         if (column < e_columns)
             add_gram(a, shape, part, &b, j, KEEL__E, column);
         else

@@ -6,12 +6,12 @@ KEEL_INLINE void visit_strip(const keel__band_visit_args *a, const keel__shape *
 {
     const keel__bands *bands = &a->bands;
     const keel__visit *v = &a->visit;
-    int64_t pitch = b->width, source = bands->first_value + b->value + j;
+    int64_t pitch = b->width, source = bands->first_value + b->first_value + j;
     if (bands->source.at) {
-        source = keel__offset(bands->source, keel__cell_of_strip(bands, shape, b->strip + j));
+        source = keel__offset(bands->source, keel__cell_of_strip(b, shape, j));
         if (keel__visit_misses(v, source, b->height * pitch)) return;
     }
-    int32_t column = keel__column_of_strip(bands, shape, b->strip + j),
+    int32_t column = keel__column_of_strip(b, shape, j),
             e_columns = (int32_t)v->side[KEEL__E].columns;
     if (bands->source.at && !keel__is_scalar(shape)) {
         bool in_e = column < e_columns;
@@ -23,7 +23,7 @@ KEEL_INLINE void visit_strip(const keel__band_visit_args *a, const keel__shape *
     }
     for (int64_t r = 0; r < b->height; r++) {
         keel__entry entry = {{bands->values, shape->f32 != 0},
-                             b->value + r * b->width + j,
+                             b->first_value + r * b->width + j,
                              source + r * pitch,
                              b->row + r,
                              column,

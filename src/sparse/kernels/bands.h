@@ -11,7 +11,7 @@
 
 #include "core/kernel.h"
 
-enum { KEEL__PIECE_STRIPS = 1024 };
+enum { KEEL__PIECE_STRIPS = 512 };
 
 typedef struct keel__piece {
     int32_t band, index;
@@ -24,7 +24,7 @@ typedef struct keel__bands {
     uint32_t *column;    /* of each strip; or of each cell, less its first strip, modulo 2^32 */
 
     /* Not in a scalar matrix: */
-    keel__offsets value; /* each band's first */
+    keel__offsets value; /* each band's first; as wide as `strip` */
     int32_t *row;
     unsigned char *height;
     uint32_t *cell_starts; /* a word for every 32 strips */
@@ -35,14 +35,14 @@ typedef struct keel__bands {
     keel__offsets source;
     int64_t first_value;
 
-    int team_bits; /* a team is 2 to this power */
-    int longest;   /* strips in a band that is not cut */
+    int longest; /* strips in a band that is not cut */
     int64_t piece_count;
     keel__piece *pieces;
     double *piece_sums; /* [piece][row] */
 } keel__bands;
 
-/* A band kernel's shape has the greatest height, and a width of 1 if the matrix is scalar. */
+/* A band kernel's shape has the greatest height, an e_cell of -1 if the matrix has no E, a
+ * width[0] of 1 if it is scalar, and teams of 2 to the power of width[1]. */
 KEEL_INLINE bool keel__is_scalar(const keel__shape *shape)
 {
     return shape->width[0] == 1;

@@ -2,6 +2,16 @@
 #ifndef KEEL_SPARSE_KERNELS_TILE_CELLS_H
 #define KEEL_SPARSE_KERNELS_TILE_CELLS_H
 
+/* Bundle adjustment in either order and precision, with separate intrinsics, and pose graphs. */
+#define KEEL__COMMON_SHAPES(X, name)                                                               \
+    X(name, 0, 2, 2, {3, 9}, 0)                                                                    \
+    X(name, 1, 2, 2, {3, 9}, 0, 1, 1)                                                              \
+    X(name, 2, 2, 2, {9, 3}, 1)                                                                    \
+    X(name, 3, 2, 2, {9, 3}, 1, 1)                                                                 \
+    X(name, 4, 2, 2, {3, 6}, 0)                                                                    \
+    X(name, 5, 2, 3, {3, 6, 4}, 0)                                                                 \
+    X(name, 6, 6, 2, {6, 6}, -1)
+
 #include "core/lanes.h"
 #include "sparse/kernels/pass.h"
 
@@ -15,9 +25,16 @@ typedef struct tile {
 KEEL_INLINE void open_tile(const keel__tiles *tiles, const keel__shape *shape, int64_t i,
                            keel__lanes *buffer, tile *opened)
 {
-    KEEL__UNROLLED (k, shape->cells)
-        opened->column[k] =
-            keel__indices_load(tiles->columns + (i * shape->cells + k) * KEEL__TILE);
+    int column_bytes = shape->height * KEEL__TILE * (int)keel__real_size(shape->f32);
+    KEEL__UNROLLED (k, shape->cells) {
+        keel__indices *column = &opened->column[k];
+        *column = keel__indices_load(tiles->columns + (i * shape->cells + k) * KEEL__TILE);
+        column->ahead =
+            (uintptr_t)tiles->values +
+            (uintptr_t)(((i + 2) * keel__total_width(shape) + keel__cell_offset(shape, k)) *
+                        column_bytes);
+        column->ahead_bytes = shape->width[k] * column_bytes / (KEEL__TILE / 4);
+    }
     opened->values =
         keel__lanes_load(tiles->values, i, keel__slot_values(shape), shape->f32, buffer);
     opened->split = i < tiles->split_count;
@@ -92,11 +109,10 @@ KEEL_INLINE void add_to_side(const keel__target *targets, const keel__shape *sha
         return;
     }
     keel__indices first = keel__lanes_total_runs(values, c.column, n);
-    KEEL__EACH_LANE (l) {
-        if (first.at[l] != keel__lane(l) || index->at[l] < 0) continue;
-        if (c.split) {
+    KEEL__EACH_RUN (l, first) {
+        if (c.split && index->at[l] >= 0) {
             KEEL__UNROLLED (j, n) keel__add(adder, (int64_t)index->at[l] + j, values[j].at[l]);
-        } else if (!part->bounding) {
+        } else if (!part->bounding && index->at[l] >= 0) {
             KEEL__UNROLLED (j, n) keel__emit(to, (int64_t)index->at[l] + j, values[j].at[l]);
         }
     }

@@ -26,21 +26,34 @@ KEEL_INLINE void add_squares(const keel__pass *pass, const keel__shape *shape,
     add_to_side(pass->second, shape, part, c, c.column, squares, c.width);
 }
 
-KEEL_INLINE void tile_transpose(const keel__tile_args *a, const keel__shape *shape, int64_t i,
-                                keel__part *part)
+KEEL_INLINE void transpose(const keel__tile_args *a, const keel__shape *shape, int64_t i,
+                           keel__part *part, bool with_y, bool with_squares)
 {
     keel__indices row = keel__indices_load(a->tiles.rows + i * KEEL__TILE);
     OPEN_TILE(rows);
-    if (pass->y) {
+    if (with_y) {
         keel__lanes y[KEEL__MAX_HEIGHT];
         keel__lanes_gather(y, pass->y, shape->f32_x, &row, shape->height);
         EACH_CELL_BUT(shape->left_out, k,
                       transpose_add(pass, shape, part, cell_of(&rows, shape, k), y));
     }
-    if (!pass->second[KEEL__F].y.at) return;
+    if (!with_squares) return;
     EACH_CELL_BUT(shape->left_out, k, add_squares(pass, shape, part, cell_of(&rows, shape, k)));
 }
+
+KEEL_INLINE void tile_transpose(const keel__tile_args *a, const keel__shape *shape, int64_t i,
+                                keel__part *part)
+{
+    transpose(a, shape, i, part, true, false);
+}
 KEEL__RESIDENT_KERNEL(tile_transpose)
+
+KEEL_INLINE void tile_squares(const keel__tile_args *a, const keel__shape *shape, int64_t i,
+                              keel__part *part)
+{
+    transpose(a, shape, i, part, a->pass.y != NULL, true);
+}
+KEEL__TILE_KERNEL(tile_squares)
 
 KEEL_INLINE void tile_normal(const keel__tile_args *a, const keel__shape *shape, int64_t i,
                              keel__part *part)

@@ -9,7 +9,7 @@ enum { MAX_TRIANGLE = KEEL__MAX_WIDTH * (KEEL__MAX_WIDTH + 1) / 2 };
 KEEL_INLINE keel__indices triangles_of(const keel__pass *pass, cell c)
 {
     const keel__side *side = &pass->side[c.side];
-    keel__indices at;
+    keel__indices at = *c.column;
     KEEL__EACH_LANE (l) {
         int32_t column = c.column->at[l];
         if (column < 0)
