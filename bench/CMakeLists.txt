@@ -1,9 +1,12 @@
-add_executable(keel-bench main.c alloc.c chain.c matrices.c replay.c runtime.c sparse.c transfer.c)
-target_link_libraries(keel-bench PRIVATE keel_scene Threads::Threads ${CMAKE_DL_LIBS})
-if(KEEL_CUDA AND TARGET CUDA::cusparse)
-    target_sources(keel-bench PRIVATE cusparse.c)
+add_executable(keel-bench main.c alloc.c blas.c chain.c dense.c matrices.c replay.c runtime.c
+                          sparse.c transfer.c)
+find_package(LAPACK REQUIRED)
+target_link_libraries(keel-bench PRIVATE keel_scene LAPACK::LAPACK Threads::Threads ${CMAKE_DL_LIBS})
+if(KEEL_CUDA AND TARGET CUDA::cusparse AND TARGET CUDA::cublas AND TARGET CUDA::cusolver)
+    target_sources(keel-bench PRIVATE cublas.c cusparse.c)
     target_compile_definitions(keel-bench PRIVATE BENCH_CUDA)
-    target_link_libraries(keel-bench PRIVATE CUDA::cusparse CUDA::cudart_static)
+    target_link_libraries(keel-bench PRIVATE CUDA::cublas CUDA::cusolver CUDA::cusparse
+                                             CUDA::cudart_static)
 endif()
 if(CMAKE_CUDA_COMPILER AND KEEL_CUDA)
     target_sources(keel-bench PRIVATE alloc_peers.cu)

@@ -37,6 +37,10 @@ void offer_peer(result *r, const char *peer, double seconds);
 keel_status time_work(const bench *b, keel_status (*work)(void *context), void *context,
                       double *seconds);
 
+/* Times a peer's work, and offers that to the result. */
+keel_status time_peer(const bench *b, const char *peer, keel_status (*work)(void *context),
+                      void *context, result *r);
+
 /* The time of the plain copy of this pageable memory to the device. */
 keel_status time_plain_upload(const bench *b, const void *host, int64_t bytes, double *seconds);
 
@@ -47,6 +51,7 @@ void *host_array(int64_t count, size_t size);
 keel_status open_bench(const char *device, bench *b);
 
 keel_status suite_alloc(const bench *b);
+keel_status suite_dense(const bench *b);
 keel_status suite_runtime(const bench *b);
 keel_status suite_sparse(const bench *b);
 keel_status suite_transfer(const bench *b);

@@ -106,11 +106,10 @@ keel_status cusparse_chain(const bench *b, const chain *c, keel_vector *x, keel_
     KEEL_TRY(CUSPARSE(cusparseSetStream(s.handle, keel_stream_native(b->stream))));
     for (int i = 0; i < c->count; i++) KEEL_TRY(add_step(&s, &c->links[i]));
     for (int i = 0; i < LENGTH(algorithms); i++) {
-        double seconds;
+
         s.algorithm = algorithms[i];
         KEEL_TRY(preprocess(&s));
-        KEEL_TRY(time_work(b, run, &s, &seconds));
-        offer_peer(r, "cuSPARSE", seconds);
+        KEEL_TRY(time_peer(b, "cuSPARSE", run, &s, r));
     }
 done:
     for (const step *t = s.at; t < s.at + s.count; t++) {

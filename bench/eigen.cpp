@@ -39,9 +39,7 @@ template <typename Real> struct eigen_steps {
         }
         vectors[0].resize(keel_vector_size(x));
         KEEL_PASS(keel_vector_download(x, vectors[0].data()));
-        double seconds;
-        KEEL_PASS(time_work(b, run, this, &seconds));
-        offer_peer(r, "Eigen", seconds);
+        KEEL_PASS(time_peer(b, "Eigen", run, this, r));
         return keel_vector_upload(y, vectors[1].data());
     }
 };

@@ -15,10 +15,11 @@ static const char usage[] =
     "  alloc      the pool, beside cudaMalloc, cudaMallocAsync and CUB\n"
     "  transfer   pageable copies, beside the plain copy\n"
     "  sparse     plans, updates and products, beside cuSPARSE or Eigen\n"
+    "  dense      products and factorisations, beside cuBLAS, cuSOLVER or BLAS\n"
     "\n"
     "  --device D    cpu, cuda:N or auto (the default: a GPU if there is one)\n"
     "  --largest N   leave out cases of a greater size\n"
-    "  --case GLOB   run only the matrices whose name matches\n"
+    "  --case GLOB   run only the sparse matrices, or dense operations, that match\n"
     "  --alone       leave out the peers of the sparse suite\n"
     "  --json        print one object a line\n";
 
@@ -28,7 +29,8 @@ static const struct {
 } suites[] = {{"runtime", suite_runtime},
               {"alloc", suite_alloc},
               {"transfer", suite_transfer},
-              {"sparse", suite_sparse}};
+              {"sparse", suite_sparse},
+              {"dense", suite_dense}};
 
 void *host_array(int64_t count, size_t size)
 {
@@ -63,7 +65,7 @@ void report(const bench *b, const result *r)
         if (r->memory > 0) json_real("memory_ratio", r->memory);
         json_close('}');
     } else {
-        printf("%-8s %-8s %-36s %10" PRId64 " %11.3f us", r->suite, r->op, r->label, r->size,
+        printf("%-8s %-13s %-36s %10" PRId64 " %11.3f us", r->suite, r->op, r->label, r->size,
                1e6 * r->keel_s);
         if (r->peer)
             printf("  %6.2fx %s (%.3f us)", r->peer_s / r->keel_s, r->peer, 1e6 * r->peer_s);
@@ -89,18 +91,29 @@ static int rising(const void *a, const void *b)
 keel_status time_work(const bench *b, keel_status (*work)(void *context), void *context,
                       double *seconds)
 {
-    enum { WARM_UP = 2, BATCHES = 7 };
+    enum { WARM_UP = 2, BATCHES = 7, FEW_BATCHES = 3 };
     const double batch_seconds = 0.005;
     double each[WARM_UP + BATCHES];
-    for (int batch = 0, calls = 1; batch < LENGTH(each); batch++) {
+    int batches = BATCHES;
+    for (int batch = 0, calls = 1; batch < WARM_UP + batches; batch++) {
         double started = keel_clock();
         for (int i = 0; i < calls; i++) KEEL_PASS(work(context));
         KEEL_PASS(keel_stream_wait(b->stream));
         each[batch] = (keel_clock() - started) / calls;
+        if (batch == WARM_UP - 1 && each[batch] > 0.1) batches = FEW_BATCHES;
         if (batch < WARM_UP) calls = (int)fmin(1 + batch_seconds / each[batch], 1e6);
     }
-    qsort(each + WARM_UP, BATCHES, sizeof *each, rising);
-    *seconds = each[WARM_UP + BATCHES / 2];
+    qsort(each + WARM_UP, (size_t)batches, sizeof *each, rising);
+    *seconds = each[WARM_UP + batches / 2];
+    return KEEL_OK;
+}
+
+keel_status time_peer(const bench *b, const char *peer, keel_status (*work)(void *context),
+                      void *context, result *r)
+{
+    double seconds;
+    KEEL_PASS(time_work(b, work, context, &seconds));
+    offer_peer(r, peer, seconds);
     return KEEL_OK;
 }
 

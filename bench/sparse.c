@@ -30,7 +30,7 @@ static keel_status multiply(void *context)
     return keel_sparse_multiply(o->a, o->op == AX ? KEEL_PLAIN : KEEL_TRANSPOSED, 1, o->x, 0, o->y);
 }
 
-static keel_status time_peer(const operands *o, result *r)
+static keel_status check_beside_peer(const operands *o, result *r)
 {
     keel_status (*peer)(const bench *, const chain *, keel_vector *, keel_vector *, result *) =
         NULL;
@@ -80,7 +80,7 @@ static keel_status time_product(operands o, result r)
     KEEL_TRY(keel_vector_create(o.b->stream, o.options.storage, x_size, o.values, &o.x));
     KEEL_TRY(keel_vector_create(o.b->stream, o.options.storage, y_size, NULL, &o.y));
     KEEL_TRY(time_work(o.b, multiply, &o, &r.keel_s));
-    KEEL_TRY(time_peer(&o, &r));
+    KEEL_TRY(check_beside_peer(&o, &r));
     report(o.b, &r);
 done:
     keel_vector_destroy(o.x);

@@ -82,8 +82,9 @@ static keel_status check_blas(patient *p)
     const double values[] = {0, 0, 0, 0, 1, 3, 2, 4, -4, 4.5, -6, 6.5};
     double *x = p->on_device;
     KEEL_PASS(keel_upload(p->stream, x, values, sizeof values));
-    KEEL_PASS(keel_gemm(p->stream, 1, (keel_view){x + 4, 2, 2, 2}, (keel_view){x + 8, 2, 2, 2}, 0,
-                        (keel_view){x, 2, 2, 2}));
+    keel_view all = keel_column_major(p->stream, KEEL_F64, x, 2, 6, 2);
+    KEEL_PASS(keel_gemm(1, keel_view_cols(all, 2, 2), keel_view_cols(all, 4, 2), 0,
+                        keel_view_cols(all, 0, 2)));
     return expect(p, 4, 5, 1);
 }
 

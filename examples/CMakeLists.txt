@@ -5,3 +5,7 @@ target_link_libraries(keel_scene PUBLIC keel_program)
 add_executable(bundle_adjust bundle_adjust/main.c)
 keel_embed(bundle_adjust camera_source bundle_adjust/camera.h)
 target_link_libraries(bundle_adjust PRIVATE keel_scene)
+
+if(TARGET keel::device)
+    add_subdirectory(device_link)
+endif()

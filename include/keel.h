@@ -13,10 +13,12 @@
 #include <keel/crs_view.h>
 #include <keel/dense.h>
 #include <keel/device/scratch.h>
+#include <keel/factor.h>
 #include <keel/io.h>
 #include <keel/kernel.h>
 #include <keel/memory.h>
 #include <keel/minimize.h>
+#include <keel/offload.h>
 #include <keel/plugin.h>
 #include <keel/runtime.h>
 #include <keel/solve.h>

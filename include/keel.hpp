@@ -28,6 +28,9 @@ struct deleter {
     void operator()(keel_kernel *p) const noexcept { keel_kernel_destroy(p); }
     void operator()(keel_streamed *p) const noexcept { keel_streamed_destroy(p); }
     void operator()(keel_vector *p) const noexcept { keel_vector_destroy(p); }
+    void operator()(keel_matrix *p) const noexcept { keel_matrix_destroy(p); }
+    void operator()(keel_factor *p) const noexcept { keel_factor_destroy(p); }
+    void operator()(keel_sandwich *p) const noexcept { keel_sandwich_destroy(p); }
     void operator()(keel_sparse *p) const noexcept { keel_sparse_destroy(p); }
     void operator()(keel_crs_view *p) const noexcept { keel_crs_view_destroy(p); }
     void operator()(keel_schur *p) const noexcept { keel_schur_destroy(p); }

@@ -1,7 +1,7 @@
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
-find_package(BLAS REQUIRED) # OpenBLAS if it is there; BLA_VENDOR chooses another
+find_package(LAPACK REQUIRED) # OpenBLAS if it is there; BLA_VENDOR chooses another
 
 file(GLOB sources CONFIGURE_DEPENDS
      core/*.c cpu/*.c runtime/*.c memory/*.c dense/*.c sparse/*.c solve/*.c io/*.c)
@@ -15,7 +15,7 @@ target_include_directories(keel_objects PRIVATE . ../include)
 target_compile_definitions(keel_objects PRIVATE KEEL__VERSION="${PROJECT_VERSION}")
 # A kernel finds its embedded source by __FILE__.
 target_compile_options(keel_objects PRIVATE "-fmacro-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}/=")
-set(dependencies OpenMP::OpenMP_C Threads::Threads ZLIB::ZLIB BLAS::BLAS ${CMAKE_DL_LIBS} m)
+set(dependencies OpenMP::OpenMP_C Threads::Threads ZLIB::ZLIB LAPACK::LAPACK BLAS::BLAS ${CMAKE_DL_LIBS} m)
 target_link_libraries(keel_objects PRIVATE ${dependencies})
 
 if(KEEL_CUDA)
@@ -53,3 +53,11 @@ foreach(library keel keel_static)
     target_include_directories(${library} PUBLIC ../include)
     target_link_libraries(${library} PRIVATE ${dependencies} PUBLIC m)
 endforeach()
+
+if(KEEL_CUDA AND CMAKE_CUDA_COMPILER)
+    add_library(keel_device STATIC device/gemm.cu)
+    add_library(keel::device ALIAS keel_device)
+    set_target_properties(keel_device PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+    target_include_directories(keel_device PUBLIC ../include)
+    target_compile_definitions(keel_device PUBLIC KEEL_DEVICE_LINKED)
+endif()

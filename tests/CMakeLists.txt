@@ -7,12 +7,14 @@ target_include_directories(keel_test_common PUBLIC ../src)
 target_link_libraries(keel_test_common PUBLIC keel_scene Threads::Threads)
 
 add_executable(keel-tests reference.c samples.c test_arithmetic.c test_cache.c test_crs_view.c
-                          test_heap.c test_io.c test_minimize.c test_order.c test_solve.c
+                          test_dense.c test_factor.c test_heap.c test_io.c test_minimize.c
+                          test_offload.c test_order.c test_solve.c
                           test_sparse_input.c test_sparse_large.c test_sparse_products.c
                           test_sparse_values.c test_user_kernels.c test_vector.c)
 keel_embed(keel-tests camera_source ../examples/bundle_adjust/camera.h)
 keel_embed(keel-tests models_source models.h)
-target_link_libraries(keel-tests PRIVATE keel_test_common)
+find_package(OpenMP REQUIRED COMPONENTS C)
+target_link_libraries(keel-tests PRIVATE keel_test_common OpenMP::OpenMP_C)
 
 add_executable(user-cpp user_cpp.cpp)
 target_link_libraries(user-cpp PRIVATE keel::keel)

@@ -92,3 +92,35 @@ dense dense_columns(dense a, int64_t first, int64_t count)
         memcpy(part.at + i * count, a.at + i * a.cols + first, (size_t)count * sizeof *a.at);
     return part;
 }
+
+dense dense_random(int64_t rows, int64_t cols, uint64_t *random)
+{
+    return (dense){rows, cols, random_floats(random, rows * cols)};
+}
+
+keel_view host_view(dense a)
+{
+    return keel_row_major(NULL, KEEL_F64, a.at, a.rows, a.cols, a.cols);
+}
+
+dense dense_from(keel_view v)
+{
+    dense a = dense_zeros(v.rows, v.cols);
+    OK(keel_view_copy(v, host_view(a)));
+    return a;
+}
+
+keel_view view_of(keel_stream *stream, keel_precision precision, bool transposed, dense a)
+{
+    dense stored = transposed ? dense_transpose(a) : a;
+    int64_t stride = stored.rows + 3, size = stride * (stored.cols + 2);
+    double *values = repeated(NAN, size);
+    for (int64_t k = 0; k < a.rows * a.cols; k++)
+        values[1 + k / stored.cols + (1 + k % stored.cols) * stride] = stored.at[k];
+    void *data = stream ? keel_vector_data(vector_in(stream, precision, size, values))
+                        : numbers_in(precision, size, values);
+    keel_view v =
+        keel_view_block(keel_column_major(stream, precision, data, stride, stored.cols + 2, stride),
+                        1, 1, stored.rows, stored.cols);
+    return transposed ? keel_view_transpose(v) : v;
+}

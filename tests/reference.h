@@ -22,6 +22,14 @@ void dense_eliminate(dense a, int64_t count);
 /* For a positive definite matrix. */
 double *dense_solve(dense a, const double *b);
 
+dense dense_random(int64_t rows, int64_t cols, uint64_t *random); /* that f32 holds exactly */
+keel_view host_view(dense a);
+dense dense_from(keel_view v);
+
+/* A copy on the stream, or on the host if that is NULL. It is a block of a larger matrix, the rest
+ * of which holds NaNs. */
+keel_view view_of(keel_stream *stream, keel_precision precision, bool transposed, dense a);
+
 /* The nonzero entries, as a scalar matrix on the device. */
 keel_sparse *sparse_of(keel_stream *stream, dense a);
 void release_sparse(void *a);

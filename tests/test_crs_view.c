@@ -5,8 +5,8 @@ static void release_view(void *view)
     keel_crs_view_destroy(view);
 }
 
-static keel_crs_view *view_of(keel_stream *stream, const keel_structure *s,
-                              keel_crs_view_options options)
+static keel_crs_view *crs_view_of(keel_stream *stream, const keel_structure *s,
+                                  keel_crs_view_options options)
 {
     keel_crs_view *view;
     OK(keel_crs_view_create(stream, s, &options, &view));
@@ -53,7 +53,7 @@ DEVICE_TEST(the_view_of_three_thin_cells_and_of_its_parts)
                     [KEEL_PART_E] = {2, true, {0, 1, 2}, {0, 0}, {1, 2}},
                     [KEEL_PART_F] = {4, false, {0, 2, 4}, {0, 1, 0, 1}, {3, 5, 4, 6}}};
     for (keel_part part = KEEL_WHOLE; part <= KEEL_PART_F; part++) {
-        keel_crs_view *view = view_of(stream, &s, (keel_crs_view_options){part});
+        keel_crs_view *view = crs_view_of(stream, &s, (keel_crs_view_options){part});
         OK(keel_crs_view_set_values(view, (double[]){1, 2, 3, 4, 5, 6}));
         keel_crs crs = keel_crs_view_arrays(view);
         CHECK(crs.entries == expected[part].entries &&
@@ -79,10 +79,10 @@ DEVICE_TEST(a_partitioned_layout_is_copied_straight)
                               12,
                               1};
     const double values[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
-    keel_crs_view *f = view_of(stream, &s, (keel_crs_view_options){KEEL_PART_F});
+    keel_crs_view *f = crs_view_of(stream, &s, (keel_crs_view_options){KEEL_PART_F});
     CHECK(keel_crs_view_is_straight(f) &&
-          keel_crs_view_is_straight(view_of(stream, &s, (keel_crs_view_options){KEEL_PART_E})));
-    CHECK(!keel_crs_view_is_straight(view_of(stream, &s, (keel_crs_view_options){0})));
+          keel_crs_view_is_straight(crs_view_of(stream, &s, (keel_crs_view_options){KEEL_PART_E})));
+    CHECK(!keel_crs_view_is_straight(crs_view_of(stream, &s, (keel_crs_view_options){0})));
     OK(keel_crs_view_set_values(f, values));
     host_crs got = fetch(stream, keel_crs_view_arrays(f));
     CLOSE(got.offsets, ((double[]){0, 0, 0, 2, 4, 4, 6, 8, 8, 8, 8}), 11, 0);
@@ -113,9 +113,9 @@ DEVICE_TEST(views_equal_the_dense_matrix_and_refresh_without_allocating)
         keel_vector *values = vector_in(stream, precision, m->structure.value_count, m->values);
         for (keel_part part = KEEL_WHOLE; part <= KEEL_PART_F; part++) {
             keel_crs_view *view =
-                view_of(stream, &m->structure,
-                        (keel_crs_view_options){part, (keel_index_type)random_below(&random, 2),
-                                                precision});
+                crs_view_of(stream, &m->structure,
+                            (keel_crs_view_options){part, (keel_index_type)random_below(&random, 2),
+                                                    precision});
             int64_t before = stats_of(keel_stream_device(stream)).allocations;
             OK(random_below(&random, 2)
                    ? keel_crs_view_set_values(

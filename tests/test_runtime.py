@@ -120,6 +120,15 @@ def test_a_program_built_by_nvcc():
     assert run("user-nvcc").stdout == "all held\n"
 
 
+def test_gemm_inside_a_kernel_links_from_the_device_library():
+    if not (BUILD / "device_link").exists():
+        pytest.skip("it needs nvcc")
+    if info()["cuda_unavailable"]:
+        assert run("device_link", status=77).stdout.startswith("skipped: ")
+        pytest.skip("it linked, but needs a GPU to run")
+    assert "is right" in run("device_link").stdout
+
+
 def test_cusparse_takes_a_crs_view():
     if info()["cuda_unavailable"] or not (BUILD / "user-cusparse").exists():
         pytest.skip("it needs cuSPARSE and a GPU")

@@ -1,10 +1,5 @@
 #include "samples.h"
 
-static dense random_dense(int64_t rows, int64_t cols, uint64_t *random)
-{
-    return (dense){rows, cols, random_values(random, rows * cols)};
-}
-
 static keel_solve_summary check_solution(keel_stream *stream, keel_sparse *a, const double *b,
                                          const double *expected)
 {
@@ -31,7 +26,7 @@ static double *least_norm(dense a, const double *b)
 DEVICE_TEST(solve_matches_dense_answers_for_every_shape)
 {
     uint64_t random = 1;
-    dense tall = random_dense(70, 40, &random), wide = dense_transpose(tall);
+    dense tall = dense_random(70, 40, &random), wide = dense_transpose(tall);
     dense spd = dense_product(wide, tall);
     const double *b = random_values(&random, 70);
     CHECK(check_solution(stream, sparse_of(stream, tall), b, least_squares(tall, b)).method ==
@@ -49,7 +44,7 @@ DEVICE_TEST(solve_gives_the_shortest_solution_of_a_singular_system)
 {
     /* A = B B^T has the pseudo-inverse (B^T)+ B+. One b lies in its range and one does not. */
     uint64_t random = 2;
-    dense factor = random_dense(40, 25, &random), t = dense_transpose(factor);
+    dense factor = dense_random(40, 25, &random), t = dense_transpose(factor);
     keel_sparse *a = sparse_of(stream, dense_product(factor, t));
     const double *sides[] = {dense_multiply(factor, random_values(&random, 25)),
                              random_values(&random, 40)};
@@ -62,7 +57,7 @@ DEVICE_TEST(solve_does_not_depend_on_units)
     static const double scales[][2] = {
         {1e-200, 1e-200}, {1e200, 1e200}, {1, 1e-250}, {1e-170, 1e100}};
     uint64_t random = 3;
-    dense tall = random_dense(12, 8, &random),
+    dense tall = dense_random(12, 8, &random),
           shapes[] = {tall, dense_product(dense_transpose(tall), tall)};
     for (int i = 0; i < LENGTH(scales) * LENGTH(shapes); i++) {
         const double *scale = scales[i / LENGTH(shapes)];
@@ -99,7 +94,7 @@ DEVICE_TEST(solve_takes_block_matrices)
 DEVICE_TEST(solve_reports_what_it_cannot_do)
 {
     uint64_t random = 5;
-    dense a = random_dense(30, 20, &random);
+    dense a = dense_random(30, 20, &random);
     double *b_values = random_values(&random, 30);
     keel_sparse *sparse = sparse_of(stream, a);
     keel_vector *b = vector_of(stream, 30, b_values), *x = vector_of(stream, 20, NULL);

@@ -1,8 +1,6 @@
 /* Users' kernels and BLAS, on real devices. */
 #include "reference.h"
 
-#include <pthread.h>
-
 KEEL_RANGE_KERNEL(wave, (double scale, *y;), double x = (double)i;
                   args->y[i] += args->scale * sqrt(x);)
 
@@ -138,51 +136,4 @@ GPU_TEST(occupancy_equals_the_drivers)
             CHECK(best == keel_best_block_size(&p.sm, block));
         }
     }
-}
-
-typedef struct pipeline {
-    keel_stream *stream;
-    keel_view a, b, c;
-    keel_status status;
-    bool kept_device;
-} pipeline;
-
-static void *run_pipeline(void *context)
-{
-    pipeline *p = context;
-    p->status = keel_gemm(p->stream, 1, p->a, p->b, 0, p->c);
-    p->kept_device = keel_device_current() == KEEL_CPU;
-    return NULL;
-}
-
-DEVICE_TEST(threads_multiply_at_once_each_with_its_stream_and_blas)
-{
-    uint64_t random = 1;
-    dense a = {7, 5, random_values(&random, 35)}, b = {5, 6, random_values(&random, 30)};
-    pipeline pipelines[2];
-    pthread_t threads[2];
-    for (int i = 0; i < 2; i++) {
-        keel_stream *s = stream_on(keel_stream_device(stream));
-        double *c = device_copy(s, NULL, 42 * sizeof *c);
-        OK(keel_fill(s, c, 0xff, 42 * sizeof *c)); /* NaNs */
-        pipelines[i] = (pipeline){s,
-                                  {device_copy(s, a.at, 35 * sizeof *c), 7, 5, 5, true},
-                                  {device_copy(s, dense_transpose(b).at, 30 * sizeof *c), 5, 6, 5},
-                                  {c, 7, 6, 7}};
-    }
-    for (int i = 0; i < 2; i++)
-        CHECK(pthread_create(&threads[i], NULL, run_pipeline, &pipelines[i]) == 0);
-    for (int i = 0; i < 2; i++) pthread_join(threads[i], NULL);
-    for (pipeline *p = pipelines; p < pipelines + 2; p++) {
-        double got[42];
-        CHECK(p->status == KEEL_OK && p->kept_device);
-        OK(keel_download(p->stream, got, p->c.data, sizeof got));
-        CLOSE(got, dense_transpose(dense_product(a, b)).at, 42, 1e-14);
-    }
-    REFUSED(KEEL_ERR_ARG, "A is 5 by 6, B 7 by 5 and C 7 by 6",
-            keel_gemm(stream, 1, pipelines->b, pipelines->a, 0, pipelines->c));
-    if (keel_stream_device(stream) == KEEL_CPU) return;
-    void *handles[2];
-    for (int i = 0; i < 2; i++) OK(keel_stream_blas(pipelines[i].stream, &handles[i]));
-    CHECK(handles[0] && handles[1] && handles[0] != handles[1]);
 }

@@ -6,7 +6,6 @@
 #include "core/common.h"
 #include "core/kernel.h"
 
-#include <keel/dense.h>
 #include <keel/kernel.h>
 #include <stdatomic.h>
 
@@ -165,17 +164,6 @@ typedef struct keel__backend {
 } keel__backend;
 
 extern const keel__backend keel__cpu_backend;
-
-/* Apart from keel__backend, so that a static program without dense matrices loads no BLAS. */
-typedef struct keel__dense_table {
-    /* A handle for one queue. NULL on the CPU, which needs none. */
-    keel_status (*create)(const keel__queue *queue, void **handle);
-    void (*destroy)(keel_device device, void *handle);
-    keel_status (*gemm)(const keel__queue *queue, void *handle, double alpha, keel_view a,
-                        keel_view b, double beta, keel_view c);
-} keel__dense_table;
-
-extern const keel__dense_table keel__cpu_dense, keel__cuda_dense;
 
 /* Starts the driver, once. With no usable GPU it gives NULL, a count of 0 and the reason. */
 const keel__backend *keel__cuda_backend(int *count, const char **reason);

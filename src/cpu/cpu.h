@@ -13,7 +13,8 @@ typedef void keel__task(const keel__queue *queue, const void *arguments);
 keel_status keel__cpu_submit(const keel__queue *queue, keel__task *task, const void *arguments,
                              size_t size);
 
-/* Shares [0, count) among the threads, at least `grain` to each. Returns the number of parts. */
+/* Shares [0, count) among the threads, at least `grain` to each; inside the caller's parallel
+ * region, it keeps to this one. Returns the number of parts. */
 int keel__cpu_share(const keel__queue *queue, int64_t count, int64_t grain,
                     void (*work)(void *context, int part, int64_t begin, int64_t end),
                     void *context);

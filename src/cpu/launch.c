@@ -1,5 +1,6 @@
 #include "cpu/cpu.h"
 
+#include <omp.h>
 #include <pthread.h>
 
 /* OpenMP's threads do not survive a fork, and a child that waits for them hangs. */
@@ -19,7 +20,7 @@ int keel__cpu_share(const keel__queue *queue, int64_t count, int64_t grain,
                     void (*work)(void *context, int part, int64_t begin, int64_t end),
                     void *context)
 {
-    int parts = forked ? 1 : (int)keel__min(queue->processors, count / grain);
+    int parts = forked || omp_in_parallel() ? 1 : (int)keel__min(queue->processors, count / grain);
     if (parts <= 1) {
         work(context, 0, 0, count);
         return 1;

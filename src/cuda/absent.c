@@ -1,5 +1,5 @@
 /* The CUDA back end of a build without CUDA. */
-#include "core/backend.h"
+#include "core/dense_table.h"
 
 static const char absent[] = "keel was built without CUDA";
 

@@ -138,7 +138,7 @@ static keel_status probe_symmetry(const scaled_system *s, bool *symmetric)
 {
     int64_t n = s->a->info.cols;
     if (s->a->info.rows != n) return KEEL_OK;
-    keel__probe_args args = {s->inverse_diagonal, s->x, &s->job.scratch->result};
+    keel__probe_args args = {s->inverse_diagonal, &s->job.scratch->result};
     double faults, product, difference;
     KEEL_PASS(keel_fill(s->job.stream, s->inverse_diagonal, 0, n * (int64_t)sizeof(double)));
     KEEL_PASS(keel__storage_visit(&s->a->stored, s->job.stream,
@@ -146,6 +146,7 @@ static keel_status probe_symmetry(const scaled_system *s, bool *symmetric)
     KEEL_PASS(KEEL__RUN(&s->job, probe, &keel__no_shape, n, &args));
     KEEL_PASS(KEEL__FETCH(s->job.stream, faults, args.faults));
     if (faults > 0) return KEEL_OK;
+    KEEL_PASS(KEEL__RUN(&s->job, scramble, &keel__no_shape, n, &(keel__reals){s->x}));
     KEEL_PASS(multiply(&s->job, s, s->x, s->over_rows));
     KEEL_PASS(keel__norm(&s->job, n, keel__doubles(s->over_rows), &product));
     KEEL_PASS(keel__sparse_multiply(&s->job, s->a, KEEL_TRANSPOSED, -1 / s->a_scale, s->x, 1,

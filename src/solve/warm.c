@@ -1,4 +1,5 @@
 /* Fills the kernel cache. This is the top layer, and so the one that knows every kernel. */
+#include "dense/kernels/elements.h"
 #include "solve/kernels/marquardt.h"
 #include "solve/krylov.h"
 #include "sparse/kernels/band_plan.h"
@@ -14,9 +15,9 @@ static keel_status compile(const keel__kernel *kernel, keel__shape shape, int sm
 keel_status keel_cache_warm(int sm_version)
 {
     static const keel__kernel *const shapeless[] = {
-        &keel__combine,    &keel__scan_chunks, &keel__check_rows, &keel__take_entries,
-        &keel__plan_place, &keel__bands_place, &keel__fold,       &keel__diagonal_factor,
-        &keel__cg_start,   &keel__lsmr_u,      &keel__damp};
+        &keel__combine,         &keel__map,        &keel__scan_chunks, &keel__check_rows,
+        &keel__take_entries,    &keel__plan_place, &keel__bands_place, &keel__fold,
+        &keel__diagonal_factor, &keel__cg_start,   &keel__lsmr_u,      &keel__damp};
     static const keel__shape bundle_adjustment[] = {
         {2, 2, {9, 3}, 1, 0}, {2, 2, {9, 3}, 1, 1}, {2, 2, {3, 9}, 0, 0}};
 

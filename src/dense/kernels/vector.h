@@ -23,4 +23,7 @@ typedef struct keel__measure_args {
 } keel__measure_args;
 KEEL__DECLARE_KERNEL(measure, keel__measure_args);
 
+/* Fills an array with numbers from -1 to 1 that look random, and are always the same. */
+KEEL__DECLARE_KERNEL(scramble, keel__reals);
+
 #endif

@@ -88,9 +88,6 @@ KEEL__SUM_KERNEL(cg_step, KEEL__LIGHT, 1)
 KEEL_INLINE void probe(const keel__probe_args *a, const keel__shape *shape, int64_t i,
                        keel__part *part)
 {
-    uint64_t bits = (uint64_t)(i + 1) * 0x9e3779b97f4a7c15u;
-    bits = (bits ^ bits >> 31) * 0xbf58476d1ce4e5b9u;
-    a->x[i] = (double)(bits >> 11) * 0x1p-52 - 1;
     part->sum[0] += !is_positive(a->diagonal[i]);
     a->diagonal[i] = 1 / a->diagonal[i];
 }

@@ -36,9 +36,9 @@ KEEL__DECLARE_KERNEL(cg_direction, keel__cg_args);
 KEEL__DECLARE_KERNEL(cg_alpha, keel__cg_args);
 KEEL__DECLARE_KERNEL(cg_step, keel__cg_args);
 
-/* Inverts a diagonal, counts its values that are not positive, and fills x with random ones. */
+/* Inverts a diagonal, and counts its values that are not positive. */
 typedef struct keel__probe_args {
-    double *diagonal, *x, *faults;
+    double *diagonal, *faults;
 } keel__probe_args;
 KEEL__DECLARE_KERNEL(probe, keel__probe_args);
 

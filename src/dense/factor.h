@@ -1,0 +1,50 @@
+/* Factorisations from the inside. What is factored is diag(r) A diag(c), with powers of two that
+ * even out the rows and columns. That changes no rounding, but keeps the values within range, and
+ * makes the test for singularity independent of units. */
+#ifndef KEEL_DENSE_FACTOR_H
+#define KEEL_DENSE_FACTOR_H
+
+#include "dense/view.h"
+
+#include <keel/factor.h>
+
+struct keel_factor {
+    keel__arrays arrays;
+    keel_factorisation asked;
+    keel_factor_info info;
+    bool good;
+    keel_view shape; /* of A */
+    bool wide;       /* the factors are those of its transpose */
+
+    keel_view factors;
+    keel_view row_scale, col_scale; /* of what is factored; columns of doubles, or without data */
+    void *pivots;
+    keel_buffer work, sides; /* for LAPACK, and for the right-hand sides */
+    void *host_work;
+    int64_t host_work_bytes;
+    keel__scratch *scratch;
+    int *lapack_info;
+    double *sizes; /* one for each row or column */
+    void *probe;
+
+    /* For mixed precision: */
+    keel_view single, exact; /* the f32 factor, and the whole scaled matrix or its f64 factor */
+    double norm;
+};
+
+/* Factors f->factors in place, by the method in f->info, and judges the result. Waits. */
+keel_status keel__factor_in_place(keel_factor *f);
+
+/* W = the inverse of what was factored, times W, which is packed and has the larger dimension's
+ * rows. */
+keel_status keel__factor_apply(keel_factor *f, keel_view w);
+
+/* mixed.c */
+
+/* From the lower triangle of f->exact. */
+keel_status keel__mixed_factor(keel_factor *f);
+
+/* The same as keel__factor_apply(), for a W in f64. Waits. */
+keel_status keel__mixed_apply(keel_factor *f, keel_view w);
+
+#endif

@@ -1,0 +1,43 @@
+/* What dense matrices need besides BLAS: work element by element, and norms. */
+#ifndef KEEL_DENSE_KERNELS_ELEMENTS_H
+#define KEEL_DENSE_KERNELS_ELEMENTS_H
+
+#include "core/kernel.h"
+
+typedef struct keel__grid {
+    keel__reals values; /* NULL for none */
+    int64_t row_step, col_step;
+} keel__grid;
+
+typedef enum keel__region { KEEL__EVERYWHERE, KEEL__LOWER, KEEL__UPPER } keel__region;
+
+/* to = alpha (by_row from by_col) + beta to, element by element. A term whose factor is 0 is not
+ * read. Elements are taken column by column within strips of rows, and an item is a run of them. */
+typedef struct keel__map_args {
+    int64_t rows, cols, strip, run;
+    keel__region region; /* a triangle includes the diagonal */
+    double alpha, beta;
+    keel__grid from, by_row, by_col, to;
+    bool divide; /* by `by_row` and `by_col` */
+} keel__map_args;
+KEEL__DECLARE_KERNEL(map, keel__map_args);
+
+typedef enum keel__reduction { KEEL__LARGEST, KEEL__MAGNITUDES, KEEL__SQUARES } keel__reduction;
+
+/* Shortens each column of (by_row from by_col) by a factor, to `short_rows`. */
+typedef struct keel__shorten_args {
+    int64_t rows, cols, by, short_rows;
+    keel__reduction how;
+    keel__grid from, by_row, by_col, to;
+} keel__shorten_args;
+KEEL__DECLARE_KERNEL(shorten, keel__shorten_args);
+
+/* scale_i = a power of two near 1 / |size_i|, or its root; times the old scale_i if `again`. */
+typedef struct keel__scales_args {
+    keel__grid size;
+    bool root, again;
+    double *scale;
+} keel__scales_args;
+KEEL__DECLARE_KERNEL(scales, keel__scales_args);
+
+#endif
