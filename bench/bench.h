@@ -12,6 +12,7 @@ typedef struct bench {
     bool json;
     bool alone;       /* peers that take long to set up are left out */
     const char *only; /* NULL, or a pattern for the cases to run */
+    const char *bal;  /* NULL, or a file for the bundle suite in place of its scenes */
     int64_t largest;  /* cases of a greater size are left out */
     double bandwidth; /* bytes read and written a second, by a large copy on the device */
 } bench;
@@ -51,6 +52,8 @@ void *host_array(int64_t count, size_t size);
 keel_status open_bench(const char *device, bench *b);
 
 keel_status suite_alloc(const bench *b);
+keel_status suite_bundle(const bench *b);
+keel_status suite_solve(const bench *b);
 keel_status suite_dense(const bench *b);
 keel_status suite_runtime(const bench *b);
 keel_status suite_sparse(const bench *b);

@@ -2,6 +2,8 @@
 #include "matrices.h"
 
 #include <cusparse.h>
+#include <math.h>
+#include <stdlib.h>
 
 #define CUSPARSE(call)                                                                             \
     ((call) == CUSPARSE_STATUS_SUCCESS ? KEEL_OK : KEEL_FAIL(KEEL_ERR_BACKEND, "%s failed", #call))
@@ -20,7 +22,7 @@ typedef struct step {
     void *buffer;
 } step;
 
-typedef struct steps {
+typedef struct cusparse_steps {
     keel_stream *stream;
     keel_precision precision;
     cudaDataType type;
@@ -30,6 +32,7 @@ typedef struct steps {
     void *vectors[CHAIN_VECTORS];
     keel_vector *arrays[MAX_ARRAYS];
     int count, array_count;
+    double seconds; /* of the faster algorithm */
 } steps;
 
 /* Indices pass as f32, which has their size. `host` may be NULL. */
@@ -85,7 +88,7 @@ static keel_status preprocess(steps *s)
     return KEEL_OK;
 }
 
-static keel_status run(void *context)
+keel_status cusparse_run(void *context)
 {
     const steps *s = context;
     for (const step *t = s->at; t < s->at + s->count; t++)
@@ -93,31 +96,48 @@ static keel_status run(void *context)
     return KEEL_OK;
 }
 
-keel_status cusparse_chain(const bench *b, const chain *c, keel_vector *x, keel_vector *y,
-                           result *r)
+keel_status cusparse_open(const bench *b, const chain *c, keel_vector *x, keel_vector *y,
+                          cusparse_steps **out)
 {
-    static const cusparseSpMVAlg_t algorithms[] = {CUSPARSE_SPMV_CSR_ALG1, CUSPARSE_SPMV_CSR_ALG2};
-    keel_status status;
     keel_precision precision = keel_vector_precision(x);
-    steps s = {b->stream, precision, precision == KEEL_F32 ? CUDA_R_32F : CUDA_R_64F,
-               .vectors = {keel_vector_data(x), keel_vector_data(y)}};
+    steps *s = *out = host_array(1, sizeof *s);
+    *s = (steps){b->stream, precision, precision == KEEL_F32 ? CUDA_R_32F : CUDA_R_64F,
+                 .vectors = {keel_vector_data(x), keel_vector_data(y)}};
+    KEEL_PASS(CUSPARSE(cusparseCreate(&s->handle)));
+    KEEL_PASS(CUSPARSE(cusparseSetStream(s->handle, keel_stream_native(b->stream))));
+    for (int i = 0; i < c->count; i++) KEEL_PASS(add_step(s, &c->links[i]));
 
-    KEEL_PASS(CUSPARSE(cusparseCreate(&s.handle)));
-    KEEL_TRY(CUSPARSE(cusparseSetStream(s.handle, keel_stream_native(b->stream))));
-    for (int i = 0; i < c->count; i++) KEEL_TRY(add_step(&s, &c->links[i]));
+    static const cusparseSpMVAlg_t algorithms[] = {CUSPARSE_SPMV_CSR_ALG1, CUSPARSE_SPMV_CSR_ALG2};
+    double seconds[LENGTH(algorithms)];
     for (int i = 0; i < LENGTH(algorithms); i++) {
-
-        s.algorithm = algorithms[i];
-        KEEL_TRY(preprocess(&s));
-        KEEL_TRY(time_peer(b, "cuSPARSE", run, &s, r));
+        s->algorithm = algorithms[i];
+        KEEL_PASS(preprocess(s));
+        KEEL_PASS(time_work(b, cusparse_run, s, &seconds[i]));
     }
-done:
-    for (const step *t = s.at; t < s.at + s.count; t++) {
+    s->algorithm = algorithms[seconds[1] < seconds[0]];
+    s->seconds = fmin(seconds[0], seconds[1]);
+    return preprocess(s);
+}
+
+void cusparse_close(cusparse_steps *s)
+{
+    if (!s) return;
+    for (const step *t = s->at; t < s->at + s->count; t++) {
         if (t->a) cusparseDestroySpMat(t->a);
         if (t->x) cusparseDestroyDnVec(t->x);
         if (t->y) cusparseDestroyDnVec(t->y);
     }
-    cusparseDestroy(s.handle);
-    while (s.array_count > 0) keel_vector_destroy(s.arrays[--s.array_count]);
+    if (s->handle) cusparseDestroy(s->handle);
+    while (s->array_count > 0) keel_vector_destroy(s->arrays[--s->array_count]);
+    free(s);
+}
+
+keel_status cusparse_chain(const bench *b, const chain *c, keel_vector *x, keel_vector *y,
+                           result *r)
+{
+    steps *s = NULL;
+    keel_status status = cusparse_open(b, c, x, y, &s);
+    if (status == KEEL_OK) offer_peer(r, "cuSPARSE", s->seconds);
+    cusparse_close(s);
     return status;
 }

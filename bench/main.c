@@ -16,21 +16,22 @@ static const char usage[] =
     "  transfer   pageable copies, beside the plain copy\n"
     "  sparse     plans, updates and products, beside cuSPARSE or Eigen\n"
     "  dense      products and factorisations, beside cuBLAS, cuSOLVER or BLAS\n"
+    "  solve      iterations of CG, CGNR and LSMR, beside the same from cuSPARSE and cuBLAS\n"
+    "  bundle     whole solves of varied scenes; on the CPU, beside Ceres\n"
     "\n"
     "  --device D    cpu, cuda:N or auto (the default: a GPU if there is one)\n"
     "  --largest N   leave out cases of a greater size\n"
-    "  --case GLOB   run only the sparse matrices, or dense operations, that match\n"
-    "  --alone       leave out the peers of the sparse suite\n"
+    "  --case GLOB   run only the matrices, scenes or dense operations that match\n"
+    "  --alone       leave out the peers that are slow to set up\n"
+    "  --bal FILE    the problem for the bundle suite\n"
     "  --json        print one object a line\n";
 
 static const struct {
     const char *name;
     keel_status (*run)(const bench *b);
-} suites[] = {{"runtime", suite_runtime},
-              {"alloc", suite_alloc},
-              {"transfer", suite_transfer},
-              {"sparse", suite_sparse},
-              {"dense", suite_dense}};
+} suites[] = {{"runtime", suite_runtime}, {"alloc", suite_alloc}, {"transfer", suite_transfer},
+              {"sparse", suite_sparse},   {"dense", suite_dense}, {"solve", suite_solve},
+              {"bundle", suite_bundle}};
 
 void *host_array(int64_t count, size_t size)
 {
@@ -160,11 +161,9 @@ int main(int argc, char **argv)
         return finish(command_replay(argc - 1, argv + 1));
     bench b = {.largest = INT64_MAX};
     const char *device = "auto";
-    const option options[] = {{"device", .text = &device},
-                              {"largest", .integer = &b.largest},
-                              {"case", .text = &b.only},
-                              {"alone", .flag = &b.alone},
-                              {"json", .flag = &b.json}};
+    const option options[] = {{"device", .text = &device}, {"largest", .integer = &b.largest},
+                              {"case", .text = &b.only},   {"bal", .text = &b.bal},
+                              {"alone", .flag = &b.alone}, {"json", .flag = &b.json}};
     char **names =
         parse_arguments(argc, argv, &(command_line){usage, options, LENGTH(options), 0, argc});
     bool wanted[LENGTH(suites)] = {0};

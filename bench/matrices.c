@@ -62,7 +62,8 @@ enum { ONE_MODEL, SHARED_INTRINSICS, TWO_MODELS };
 static keel_status draw_bundle(const int64_t *size, block_matrix *m)
 {
     scene s = {0};
-    keel_status status = scene_generate(size[0], size[1], size[0] < 100 ? 4.1 : 5, 1, &s);
+    keel_status status =
+        scene_generate(&(scene_recipe){size[0], size[1], size[0] < 100 ? 4.1 : 5, 1}, &s);
     reserve(m, s.observation_count, s.point_count + s.camera_count + 1, 3 * s.observation_count);
     add_points(m, s.point_count);
     for (int64_t c = 0; c < s.camera_count; c++)
@@ -182,6 +183,7 @@ const matrix_case matrix_cases[] = {
     {"small mixed sizes", 15000, draw_mixed, {3000, 300}},
     {"mixed sizes", 1500000, draw_mixed, {300000, 30000}},
     {"small 7-point", 55000, draw_grid, {20, 1, 1}},
+    {"medium 7-point", 860000, draw_grid, {50, 1, 1}},
     {"7-point", 23000000, draw_grid, {150, 1, 1}},
     {"27-point", 19000000, draw_grid, {90, 1, 3}},
     {"power law", 12000000, draw_power_law, {1000000, 500000, 4}},

@@ -68,5 +68,16 @@ keel_status cusparse_chain(const bench *b, const chain *c, keel_vector *x, keel_
                            result *r);
 keel_status eigen_chain(const bench *b, const chain *c, keel_vector *x, keel_vector *y, result *r);
 
+/* The same in parts. Close the steps even if opening them fails. */
+typedef struct cusparse_steps cusparse_steps;
+keel_status cusparse_open(const bench *b, const chain *c, keel_vector *x, keel_vector *y,
+                          cusparse_steps **out);
+keel_status cusparse_run(void *steps);
+void cusparse_close(cusparse_steps *s);
+
+/* composed.c: offers the time of this many iterations to the result. */
+keel_status composed_solve(const bench *b, factors *f, keel_method method, int iterations,
+                           result *r);
+
 KEEL_END_DECLS
 #endif

@@ -86,3 +86,16 @@ int finish(keel_status status)
     fprintf(stderr, "%s: %s\n", program_invocation_short_name, keel_last_error());
     return status == KEEL_ERR_CONVERGENCE ? EXIT_NOT_CONVERGED : EXIT_FAILED;
 }
+
+int run_on_device(const char *device, keel_status (*work)(keel_stream *stream))
+{
+    keel_status status;
+    keel_stream *stream = NULL;
+    device_choice choice;
+    KEEL_TRY(parse_device(device, &choice));
+    KEEL_TRY(keel_stream_create(choose_device(choice, 0), &stream));
+    KEEL_TRY(work(stream));
+done:
+    keel_stream_destroy(stream);
+    return finish(status);
+}

@@ -46,6 +46,10 @@ keel_device choose_device(device_choice choice, double bytes_moved);
 /* Prints the error if there is one, and gives the exit status. */
 int finish(keel_status status);
 
+/* For a short program: runs `work` on a new stream of the named device, and gives the exit status.
+ */
+int run_on_device(const char *device, keel_status (*work)(keel_stream *stream));
+
 /* JSON on standard output. `key` is NULL at the top and within an array. The outermost value ends
  * its line. */
 void json_open(const char *key, char bracket);

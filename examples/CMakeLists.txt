@@ -6,6 +6,17 @@ add_executable(bundle_adjust bundle_adjust/main.c)
 keel_embed(bundle_adjust camera_source bundle_adjust/camera.h)
 target_link_libraries(bundle_adjust PRIVATE keel_scene)
 
+add_executable(curve_fit curve_fit/main.c)
+keel_embed(curve_fit oscillation_source curve_fit/model.h)
+target_link_libraries(curve_fit PRIVATE keel_program)
+
+add_executable(pose_graph pose_graph/main.c)
+keel_embed(pose_graph pose_source pose_graph/model.h)
+target_link_libraries(pose_graph PRIVATE keel_program)
+
+add_executable(inside_a_loop inside_a_loop/main.cpp)
+target_link_libraries(inside_a_loop PRIVATE keel_scene)
+
 if(TARGET keel::device)
     add_subdirectory(device_link)
 endif()

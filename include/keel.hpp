@@ -33,6 +33,7 @@ struct deleter {
     void operator()(keel_sandwich *p) const noexcept { keel_sandwich_destroy(p); }
     void operator()(keel_sparse *p) const noexcept { keel_sparse_destroy(p); }
     void operator()(keel_crs_view *p) const noexcept { keel_crs_view_destroy(p); }
+    void operator()(keel_solver *p) const noexcept { keel_solver_destroy(p); }
     void operator()(keel_schur *p) const noexcept { keel_schur_destroy(p); }
     void operator()(keel_reader *p) const noexcept { keel_reader_close(p); }
     void operator()(keel_writer *p) const noexcept { keel_writer_close(p); }

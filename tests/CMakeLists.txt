@@ -8,7 +8,7 @@ target_link_libraries(keel_test_common PUBLIC keel_scene Threads::Threads)
 
 add_executable(keel-tests reference.c samples.c test_arithmetic.c test_cache.c test_crs_view.c
                           test_dense.c test_factor.c test_heap.c test_io.c test_minimize.c
-                          test_offload.c test_order.c test_solve.c
+                          test_offload.c test_order.c test_solve.c test_solver.c
                           test_sparse_input.c test_sparse_large.c test_sparse_products.c
                           test_sparse_values.c test_user_kernels.c test_vector.c)
 keel_embed(keel-tests camera_source ../examples/bundle_adjust/camera.h)

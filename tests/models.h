@@ -1,4 +1,4 @@
-/* Models of one scalar residual in one scalar parameter. */
+/* Small models with known minima. */
 #ifndef KEEL_TESTS_MODELS_H
 #define KEEL_TESTS_MODELS_H
 
@@ -10,6 +10,15 @@ KEEL_INLINE void logarithm(const double *data, const double *const *parameters, 
 {
     residual[0] = log(parameters[0][0]) - data[0];
     if (jacobian) jacobian[0] = data[1] / parameters[0][0];
+}
+
+/* x - data, in two dimensions. */
+KEEL_INLINE void offset(const double *data, const double *const *parameters, double *residual,
+                        double *jacobian)
+{
+    residual[0] = parameters[0][0] - data[0];
+    residual[1] = parameters[0][1] - data[1];
+    if (jacobian) jacobian[0] = jacobian[3] = 1, jacobian[1] = jacobian[2] = 0;
 }
 
 #endif

@@ -184,3 +184,22 @@ DEVICE_TEST(an_ill_conditioned_matrix_is_solved_and_a_hopeless_one_refused)
             ones.at, 9, 1e-4);
     }
 }
+
+DEVICE_TEST(the_svd_gives_the_shortest_solution_at_any_rank)
+{
+    /* A = B C has the pseudo-inverse C+ B+. */
+    uint64_t random = 7;
+    for (int wide = 0; wide < 2; wide++) {
+        dense left = dense_random(wide ? 20 : 45, 12, &random),
+              right = dense_random(12, 31, &random), b = dense_random(left.rows, 1, &random);
+        keel_factor *f =
+            factor_of(KEEL_SVD, view_of(stream, KEEL_F64, false, dense_product(left, right)));
+        const double *within =
+            dense_solve(gram_of(left), dense_multiply(dense_transpose(left), b.at));
+        CLOSE(solved(stream, f, 31, b).at,
+              dense_multiply(dense_transpose(right),
+                             dense_solve(gram_of(dense_transpose(right)), within)),
+              31, 1e-12);
+        CHECK(keel_factor_get_info(f).rank == 12);
+    }
+}

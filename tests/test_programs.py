@@ -69,3 +69,15 @@ def test_shared_library_exports_exactly_the_public_functions():
         ["nm", "-D", "--defined-only", BUILD / "libkeel.so"], text=True
     )
     assert set(re.findall(r" [TDBR] (\w+)", listing)) == declared
+
+
+@pytest.mark.parametrize("example", ["curve_fit", "pose_graph"])
+def test_an_example_finds_its_known_answer(example, device):
+    assert run(example, device).stdout.startswith("after ")
+
+
+def test_a_hosts_own_loop_reaches_the_same_cost(device):
+    scene = ["--cameras", 50, "--points", 10000]
+    expected = run_json("bundle_adjust", *scene, "--device", "cpu")["final_cost"]
+    cost = float(re.search(r"-> (\S+)", run("inside_a_loop", device).stdout)[1])
+    assert cost == pytest.approx(expected, rel=1e-3)

@@ -5,7 +5,8 @@ static keel_solve_summary check_solution(keel_stream *stream, keel_sparse *a, co
 {
     keel_solve_summary summary;
     keel_vector *x = vector_of(stream, keel_sparse_cols(a), NULL);
-    OK(keel_solve(a, vector_of(stream, keel_sparse_rows(a), b), x, NULL, &summary));
+    OK(keel_solve(a, KEEL_METHOD_AUTO, vector_of(stream, keel_sparse_rows(a), b), x, NULL,
+                  &summary));
     CHECK(summary.converged && summary.device == keel_stream_device(stream));
     CLOSE(values_of(x), expected, keel_sparse_cols(a), 1e-8);
     return summary;
@@ -29,12 +30,13 @@ DEVICE_TEST(solve_matches_dense_answers_for_every_shape)
     dense tall = dense_random(70, 40, &random), wide = dense_transpose(tall);
     dense spd = dense_product(wide, tall);
     const double *b = random_values(&random, 70);
-    CHECK(check_solution(stream, sparse_of(stream, tall), b, least_squares(tall, b)).method ==
-          KEEL_METHOD_LSMR);
+    CHECK(check_solution(stream, sparse_of(stream, tall), b, least_squares(tall, b)).method !=
+          KEEL_METHOD_AUTO);
     CHECK(check_solution(stream, sparse_of(stream, wide), b, least_norm(wide, b)).residual_norm <
           1e-10);
-    CHECK(check_solution(stream, sparse_of(stream, spd), b, dense_solve(spd, b)).method ==
-          KEEL_METHOD_CG);
+    keel_method method =
+        check_solution(stream, sparse_of(stream, spd), b, dense_solve(spd, b)).method;
+    CHECK(method == KEEL_METHOD_CG || method == KEEL_METHOD_CHOLESKY);
 
     dense indefinite = {2, 2, (double[]){1, 3, 3, 1}};
     check_solution(stream, sparse_of(stream, indefinite), (double[]){1, 11}, (double[]){4, -1});
@@ -100,13 +102,28 @@ DEVICE_TEST(solve_reports_what_it_cannot_do)
     keel_vector *b = vector_of(stream, 30, b_values), *x = vector_of(stream, 20, NULL);
     keel_solve_summary summary;
     REFUSED(KEEL_ERR_CONVERGENCE, "after 3 iterations",
-            keel_solve(sparse, b, x, &(keel_solve_options){.max_iterations = 3}, &summary));
+            keel_solve(sparse, KEEL_METHOD_LSMR, b, x, &(keel_solve_options){.max_iterations = 3},
+                       &summary));
     CHECK(!summary.converged && summary.iterations == 3);
     REFUSED(KEEL_ERR_ARG, "cg needs a symmetric",
-            keel_solve(sparse, b, x, &(keel_solve_options){KEEL_METHOD_CG}, NULL));
+            keel_solve(sparse_of(stream, dense_columns(dense_transpose(a), 0, 20)), KEEL_METHOD_CG,
+                       x, x, NULL, NULL));
     a.at[7] = NAN;
-    REFUSED(KEEL_ERR_NUMERIC, "A holds a NaN", keel_solve(sparse_of(stream, a), b, x, NULL, NULL));
+    REFUSED(KEEL_ERR_NUMERIC, "A holds a NaN",
+            keel_solve(sparse_of(stream, a), KEEL_METHOD_AUTO, b, x, NULL, NULL));
     b_values[3] = INFINITY;
     REFUSED(KEEL_ERR_NUMERIC, "b holds",
-            keel_solve(sparse, vector_of(stream, 30, b_values), x, NULL, NULL));
+            keel_solve(sparse, KEEL_METHOD_AUTO, vector_of(stream, 30, b_values), x, NULL, NULL));
+}
+
+DEVICE_TEST(auto_turns_to_a_factorisation_when_an_iteration_stalls)
+{
+    /* Graded rows leave the solution well determined, but take LSMR for ever. */
+    enum { N = 150 };
+    uint64_t random = 6;
+    dense a = dense_random(N, N, &random);
+    for (int k = 0; k < N * N; k++) a.at[k] *= pow(10, -12.0 * floor(k / (double)N) / N);
+    const double *x = random_values(&random, N);
+    CHECK(check_solution(stream, sparse_of(stream, a), dense_multiply(a, x), x).method ==
+          KEEL_METHOD_LU);
 }

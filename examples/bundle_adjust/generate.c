@@ -32,11 +32,12 @@ static int64_t track_length(uint64_t *random, double mean, int64_t cameras)
     return (int64_t)fmin(2 + tail + random_between(random, 0, 1), fmax(2, (double)cameras / 3));
 }
 
-static void observe(uint64_t *random, scene *s, int64_t camera, int64_t point)
+static void observe(uint64_t *random, scene *s, double outliers, int64_t camera, int64_t point)
 {
     int64_t i = s->observation_count++;
     double noise[PIXEL_SIZE];
-    for (int j = 0; j < PIXEL_SIZE; j++) noise[j] = random_normal(random, pixel_noise);
+    bool wild = outliers > 0 && random_between(random, 0, 1) < outliers;
+    for (int j = 0; j < PIXEL_SIZE; j++) noise[j] = random_normal(random, wild ? 30 : pixel_noise);
     const double *parameters[] = {s->cameras + CAMERA_SIZE * camera,
                                   s->points + POINT_SIZE * point};
     reprojection_error(noise, parameters, s->pixels + PIXEL_SIZE * i, NULL);
@@ -44,18 +45,39 @@ static void observe(uint64_t *random, scene *s, int64_t camera, int64_t point)
     s->point_of[i] = (int32_t)point;
 }
 
-static void disturb(uint64_t *random, scene *s)
+static void disturb(uint64_t *random, scene *s, double by)
 {
     const double deviation[CAMERA_SIZE] = {2e-3, 2e-3, 2e-3, 0.03, 0.03, 0.03, 5, 0.01, 0};
     for (int64_t i = 0; i < CAMERA_SIZE * s->camera_count; i++)
-        s->cameras[i] += random_normal(random, deviation[i % CAMERA_SIZE]);
+        s->cameras[i] += random_normal(random, by * deviation[i % CAMERA_SIZE]);
     for (int64_t i = 0; i < POINT_SIZE * s->point_count; i++)
-        s->points[i] += random_normal(random, 0.05);
+        s->points[i] += random_normal(random, by * 0.05);
 }
 
-keel_status scene_generate(int64_t cameras, int64_t points, double mean_track, uint64_t seed,
-                           scene *s)
+static void observe_track(uint64_t *random, const scene_recipe *recipe, scene *s, int64_t point,
+                          int64_t track)
 {
+    /* One camera from each of `track` stretches, so that none repeats. */
+    int64_t cameras = recipe->cameras, stretch = recipe->layout == SEQUENCE ? 1
+                                                 : recipe->layout == COLLECTION
+                                                     ? cameras / track
+                                                     : (cameras / 8 + track) / track;
+    int64_t first = (int64_t)((double)point / (double)recipe->points * (double)cameras) -
+                    stretch * track / 2 + cameras;
+    for (int64_t k = 0; k < track; k++) {
+        int64_t camera = recipe->layout == COLLECTION
+                             ? k * stretch + (int64_t)(pow(random_between(random, 0, 0.999), 3) *
+                                                       (double)stretch)
+                             : first + k * stretch + random_below(random, stretch);
+        observe(random, s, recipe->outliers, camera % cameras, point);
+    }
+}
+
+keel_status scene_generate(const scene_recipe *recipe, scene *s)
+{
+    int64_t cameras = recipe->cameras, points = recipe->points;
+    double mean_track = recipe->mean_track;
+    uint64_t seed = recipe->seed;
     if (cameras < 2 || cameras > INT32_MAX || points < 1 || !(mean_track >= 2) ||
         (double)points * mean_track > 1e9)
         return KEEL_FAIL(KEEL_ERR_ARG,
@@ -69,6 +91,10 @@ keel_status scene_generate(int64_t cameras, int64_t points, double mean_track, u
         place_camera(random, 2 * M_PI * ((double)c / (double)cameras - 0.5),
                      s->cameras + CAMERA_SIZE * c);
 
+    for (int64_t c = 0; recipe->lenses > 0 && c < cameras; c++)
+        for (int j = 6; j < CAMERA_SIZE; j++)
+            s->cameras[CAMERA_SIZE * c + j] = s->cameras[CAMERA_SIZE * (c % recipe->lenses) + j];
+
     for (int64_t p = 0, room = 0; p < points; p++) {
         double turn = (double)p / (double)points;
         place_point(random, 2 * M_PI * (turn - 0.5), s->points + POINT_SIZE * p);
@@ -77,12 +103,8 @@ keel_status scene_generate(int64_t cameras, int64_t points, double mean_track, u
             room = 2 * room + track;
             KEEL_PASS(scene_reserve_observations(s, room));
         }
-        /* One camera from each of `track` stretches of the nearby arc, so that none repeats. */
-        int64_t stretch = (cameras / 8 + track) / track;
-        int64_t first = (int64_t)(turn * (double)cameras) - stretch * track / 2 + cameras;
-        for (int64_t k = 0; k < track; k++)
-            observe(random, s, (first + k * stretch + random_below(random, stretch)) % cameras, p);
+        observe_track(random, recipe, s, p, track);
     }
-    disturb(random, s);
+    disturb(random, s, recipe->disturbance > 0 ? recipe->disturbance : 1);
     return KEEL_OK;
 }

@@ -16,6 +16,9 @@ static const char usage[] =
     "Without FILE it generates a scene.\n"
     "\n"
     "  -o, --output OUT      write the refined problem as BAL\n"
+    "  --cloud OUT           write the points and cameras as a PLY point cloud\n"
+    "  --loss L              squared (the default), huber or cauchy, with a scale of 1 pixel\n"
+    "  --method M            for the steps: schur (the default) or dense-schur\n"
     "  --device D            cpu, cuda:N or auto (the default)\n"
     "  --precision P         of the stored Jacobian: f64 (the default) or f32\n"
     "  --max-steps N         default 200\n"
@@ -46,8 +49,8 @@ static bool record_step(void *context, const keel_step *step)
     return true;
 }
 
-static keel_status adjust(keel_stream *stream, scene *s, const keel_minimize_options *options,
-                          keel_minimize_summary *summary)
+static keel_status adjust(keel_stream *stream, scene *s, keel_loss loss,
+                          const keel_minimize_options *options, keel_minimize_summary *summary)
 {
     enum { CAMERAS, POINTS };
     const keel_parameters parameters[] = {
@@ -60,6 +63,7 @@ static keel_status adjust(keel_stream *stream, scene *s, const keel_minimize_opt
         .model = {reprojection_error, camera_source, "reprojection_error"},
         .data_size = PIXEL_SIZE,
         .data = s->pixels,
+        .loss = loss,
     };
     return keel_minimize(stream, &(keel_problem){2, 1, parameters, &observations}, options,
                          summary);
@@ -69,6 +73,7 @@ typedef struct report {
     keel_device_properties device;
     keel_minimize_summary summary;
     history history;
+    keel_pool_stats pool;
     double read_seconds, startup_seconds;
 } report;
 
@@ -98,6 +103,7 @@ static void print_json(const scene *s, const report *r)
     json_close(']');
     json_real("setup_seconds", r->summary.setup_seconds);
     json_real("total_seconds", r->summary.seconds);
+    json_integer("peak_bytes", r->pool.reserved_peak);
     json_real("read_seconds", r->read_seconds);
     json_real("startup_seconds", r->startup_seconds);
     json_close('}');
@@ -115,25 +121,35 @@ static void print_text(const report *r)
            r->device.id, s->seconds, s->setup_seconds, r->read_seconds, r->startup_seconds);
 }
 
+static keel_loss parse_loss(const char *name)
+{
+    static const char *const names[] = {"squared", "huber", "cauchy"};
+    for (int i = 0; i < LENGTH(names); i++)
+        if (strcmp(name, names[i]) == 0) return (keel_loss)i;
+    usage_error("--loss takes squared, huber or cauchy, not \"%s\"", name);
+}
+
 int main(int argc, char **argv)
 {
-    const char *output = NULL, *device = "auto", *precision = "f64";
+    const char *output = NULL, *device = "auto", *precision = "f64", *cloud = NULL,
+               *loss = "squared", *method = "auto";
     int64_t max_steps = 200, cameras = 500, points = 200000, seed = 1;
     double track = 5;
     bool json = false;
-    const option options[] = {{"output", 'o', .text = &output},
-                              {"device", .text = &device},
-                              {"precision", .text = &precision},
-                              {"json", .flag = &json},
-                              {"max-steps", .integer = &max_steps},
-                              {"cameras", .integer = &cameras},
-                              {"points", .integer = &points},
-                              {"track", .real = &track},
-                              {"seed", .integer = &seed}};
+    const option options[] = {
+        {"output", 'o', .text = &output}, {"cloud", .text = &cloud},
+        {"loss", .text = &loss},          {"method", .text = &method},
+        {"device", .text = &device},      {"precision", .text = &precision},
+        {"json", .flag = &json},          {"max-steps", .integer = &max_steps},
+        {"cameras", .integer = &cameras}, {"points", .integer = &points},
+        {"track", .real = &track},        {"seed", .integer = &seed}};
     const char *file =
         *parse_arguments(argc, argv, &(command_line){usage, options, LENGTH(options), 0, 1});
     if (strcmp(precision, "f64") != 0 && strcmp(precision, "f32") != 0)
         usage_error("--precision takes f64 or f32, not \"%s\"", precision);
+    keel_method steps_by;
+    if (keel_method_parse(method, &steps_by) != KEEL_OK) usage_error("%s", keel_last_error());
+    keel_loss kind = parse_loss(loss);
     if (max_steps < 1 || max_steps > 1000000) usage_error("--max-steps takes 1 to 1000000");
 
     keel_status status;
@@ -147,7 +163,7 @@ int main(int argc, char **argv)
     KEEL_TRY(parse_device(device, &choice));
     r.read_seconds = -keel_clock();
     KEEL_TRY(file ? scene_read(file, &s)
-                  : scene_generate(cameras, points, track, (uint64_t)seed, &s));
+                  : scene_generate(&(scene_recipe){cameras, points, track, (uint64_t)seed}, &s));
     r.read_seconds += keel_clock();
 
     const double typical_passes = 300, bytes_per_observation = 200;
@@ -163,15 +179,18 @@ int main(int argc, char **argv)
     keel_minimize_options settings = {.max_steps = (int)max_steps,
                                       .storage =
                                           strcmp(precision, "f32") == 0 ? KEEL_F32 : KEEL_F64,
+                                      .method = steps_by,
                                       .progress = record_step,
                                       .progress_context = &r.history};
-    keel_status solved = adjust(stream, &s, &settings, &r.summary);
+    keel_status solved = adjust(stream, &s, kind, &settings, &r.summary);
     if (solved == KEEL_ERR_NUMERIC && file)
         keel_set_error("%s: %s; is that observation's point in its camera's plane?", file,
                        keel_last_error());
     if (solved != KEEL_ERR_CONVERGENCE) KEEL_TRY(solved);
     r.startup_seconds += r.summary.startup_seconds;
     if (output) KEEL_TRY(scene_write(output, &s));
+    if (cloud) KEEL_TRY(scene_write_cloud(cloud, &s));
+    KEEL_TRY(keel_pool_get_stats(chosen, KEEL_DEVICE_MEMORY, &r.pool));
     if (json)
         print_json(&s, &r);
     else

@@ -1,4 +1,4 @@
-/* A scene's memory, and the BAL text format. */
+/* A scene's memory, and its files. */
 #include "scene.h"
 
 #include "camera.h"
@@ -111,6 +111,39 @@ keel_status scene_write(const char *path, const scene *s)
         KEEL_TRY(keel_writer_print(writer, "%.17g\n", s->cameras[i]));
     for (int64_t i = 0; i < POINT_SIZE * s->point_count; i++)
         KEEL_TRY(keel_writer_print(writer, "%.17g\n", s->points[i]));
+    KEEL_TRY(keel_writer_commit(writer));
+done:
+    keel_writer_close(writer);
+    return status;
+}
+
+/* The centre is -R^T t. */
+static void camera_centre(const double *camera, double *centre)
+{
+    double angle =
+        sqrt(camera[0] * camera[0] + camera[1] * camera[1] + camera[2] * camera[2]) + 1e-100;
+    const double minus_t[] = {-camera[3], -camera[4], -camera[5]};
+    twist(camera, -sin(angle) / angle, 2 * pow(sin(angle / 2) / angle, 2), minus_t, centre);
+}
+
+keel_status scene_write_cloud(const char *path, const scene *s)
+{
+    keel_status status;
+    keel_writer *writer = NULL;
+    KEEL_TRY(keel_writer_open(path, &writer));
+    KEEL_TRY(keel_writer_print(
+        writer,
+        "ply\nformat ascii 1.0\nelement vertex %" PRId64 "\n"
+        "property double x\nproperty double y\nproperty double z\n"
+        "property uchar red\nproperty uchar green\nproperty uchar blue\nend_header\n",
+        s->point_count + s->camera_count));
+    for (int64_t i = 0; i < s->point_count + s->camera_count; i++) {
+        double centre[3];
+        const double *at = i < s->point_count ? s->points + POINT_SIZE * i : centre;
+        if (at == centre) camera_centre(s->cameras + CAMERA_SIZE * (i - s->point_count), centre);
+        KEEL_TRY(keel_writer_print(writer, "%.12g %.12g %.12g 255 %s\n", at[0], at[1], at[2],
+                                   at == centre ? "0 0" : "255 255"));
+    }
     KEEL_TRY(keel_writer_commit(writer));
 done:
     keel_writer_close(writer);

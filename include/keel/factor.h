@@ -12,7 +12,10 @@ typedef enum keel_factorisation {
      * f32 is not enough, it turns into KEEL_CHOLESKY until the next update. */
     KEEL_MIXED_CHOLESKY,
     KEEL_LU, /**< of a square matrix; turns into KEEL_QR if pivoting fails to keep it stable */
-    KEEL_QR  /**< of any matrix of full rank: least squares if tall, least norm if wide */
+    KEEL_QR, /**< of any matrix of full rank: least squares if tall, least norm if wide */
+    /** Of any matrix, at ten times the cost or more: the shortest least-squares solution. Singular
+     * values below max(rows, cols) epsilon times the largest count as 0. */
+    KEEL_SVD
 } keel_factorisation;
 
 typedef struct keel_factor keel_factor;
@@ -33,6 +36,7 @@ KEEL_API keel_status keel_factor_solve(keel_factor *f, keel_view b, keel_view x)
 typedef struct keel_factor_info {
     keel_factorisation method; /**< the one now in use */
     int refinements;           /**< in the last solve */
+    int64_t rank;
     int64_t reserved[4];
 } keel_factor_info;
 

@@ -22,7 +22,8 @@ typedef enum keel__routine {
     KEEL__GETRF,
     KEEL__GETRS, /* c = a^-1 c, from GETRF's factors */
     KEEL__GEQRF,
-    KEEL__ORMQR /* c = Q c, from GEQRF's factors; Q^T if a is transposed */
+    KEEL__ORMQR, /* c = Q c, from GEQRF's factors; Q^T if a is transposed */
+    KEEL__GESVD  /* c = a diag(pivots) b, for a c that is not wide and is then spoilt */
 } keel__routine;
 
 typedef struct keel__call {

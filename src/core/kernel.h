@@ -115,6 +115,7 @@ typedef struct keel__kernel {
  *
  *     KEEL__KERNEL(NAME, grain)
  *     KEEL__SUM_KERNEL(NAME, grain, sums)   NAME_finish(a, sum) runs once, on the totals
+ *     KEEL__SHAPED_SUM_KERNEL(...)          the same, where the CPU too gains from a known shape
  *     KEEL__TEAM_KERNEL(NAME)               consecutive items may work as a team
  *     KEEL__TILE_KERNEL(NAME)               the body works on all lanes of tile i
  *     KEEL__RESIDENT_KERNEL(NAME)           the same, with a second form for `f_sums` */

@@ -29,6 +29,9 @@ IN_BOTH_PRECISIONS(geqrf, integer, integer, void *, integer, void *, void *, int
 IN_BOTH_PRECISIONS(ormqr, letter, letter, integer, integer, integer, void *, integer, input, void *,
                    integer, void *, integer, int *, size_t, size_t);
 
+IN_BOTH_PRECISIONS(gesdd, letter, integer, integer, void *, integer, void *, void *, integer,
+                   void *, integer, void *, integer, int *, int *, size_t);
+
 #define CALL(name, ...) (c.precision == KEEL_F32 ? s##name##_ : d##name##_)(__VA_ARGS__)
 #define INT(value) (&(int){(int)(value)})
 
@@ -74,6 +77,10 @@ static void call_routine(const keel__call *call, int64_t work_size)
         break;
     case KEEL__GEQRF:
         CALL(geqrf, m, n, c.data, ldc, call->pivots, call->work, INT(work_size), call->info);
+        break;
+    case KEEL__GESVD:
+        CALL(gesdd, "S", m, n, c.data, ldc, call->pivots, a.data, lda, b.data, INT(b.stride),
+             call->work, INT(work_size), call->host_work, call->info, 1);
         break;
     case KEEL__ORMQR:
         CALL(ormqr, "L", turned(a), m, n, INT(keel__stored_cols(a)), a.data, lda, call->pivots,
@@ -141,9 +148,11 @@ static keel_status measure(const keel__queue *queue, keel__handles *handles, kee
     keel__call query = *call;
     query.work = &best;
     query.info = INT(0);
+    if (call->routine == KEEL__GESVD)
+        call->host_work_bytes = 8 * call->c.cols * (int64_t)sizeof(int);
     call_routine(&query, -1);
     call->work_bytes =
-        (int64_t)fmin((f32 ? best.f32 : best.f64) + 64, INT32_MAX) * keel__real_size(f32);
+        (int64_t)fmin((f32 ? best.f32 * 1.001 : best.f64) + 64, INT32_MAX) * keel__real_size(f32);
     return KEEL_OK;
 }
 

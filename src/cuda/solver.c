@@ -13,6 +13,7 @@
     WITH_SIZE(X, Xpotrf)                                                                           \
     WITH_SIZE(X, Xgetrf)                                                                           \
     WITH_SIZE(X, Xgeqrf)                                                                           \
+    WITH_SIZE(X, Xgesvd)                                                                           \
     WITH_SIZE(X, Sormqr)                                                                           \
     WITH_SIZE(X, Dormqr)
 
@@ -96,6 +97,9 @@ keel_status keel__cusolver_call(const keel__queue *queue, keel__handles *handles
     cudaDataType type = c.precision == KEEL_F32 ? CUDA_R_32F : CUDA_R_64F;
 #define HANDLES handles->solver, handles->solver_settings
 #define MATRIX type, c.data, c.stride
+#define SVD_OPERANDS                                                                               \
+    'S', 'S', c.rows, c.cols, MATRIX, type, call->pivots, type, a.data, a.stride, type,            \
+        call->b.data, call->b.stride
 #define SIZES type, (size_t *)&sizes->work_bytes, (size_t *)&sizes->host_work_bytes
 #define WORK                                                                                       \
     type, call->work, (size_t)call->work_bytes, call->host_work, (size_t)call->host_work_bytes,    \
@@ -116,6 +120,9 @@ keel_status keel__cusolver_call(const keel__queue *queue, keel__handles *handles
         return sizes ? CUSOLVER(Xgeqrf_bufferSize, HANDLES, c.rows, c.cols, MATRIX, type,
                                 call->pivots, SIZES)
                      : CUSOLVER(Xgeqrf, HANDLES, c.rows, c.cols, MATRIX, type, call->pivots, WORK);
+    case KEEL__GESVD:
+        return sizes ? CUSOLVER(Xgesvd_bufferSize, HANDLES, SVD_OPERANDS, SIZES)
+                     : CUSOLVER(Xgesvd, HANDLES, SVD_OPERANDS, WORK);
     default: return multiply_by_q(handles->solver, call, sizes);
     }
 }

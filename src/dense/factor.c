@@ -9,9 +9,10 @@ static bool is_cholesky(const keel_factor *f)
     return f->info.method == KEEL_CHOLESKY || f->info.method == KEEL_MIXED_CHOLESKY;
 }
 
-static keel_status call_lapack(keel_factor *f, keel__routine routine, keel_view a, keel_view c)
+keel_status keel__factor_call(keel_factor *f, keel__call call)
 {
-    keel__call call = {routine, .a = a, .c = c, .pivots = f->pivots, f->lapack_info};
+    call.pivots = f->pivots;
+    call.info = f->lapack_info;
     KEEL_PASS(keel__call_measure(&call));
     KEEL_PASS(keel_buffer_reserve(&f->work, call.work_bytes));
     if (call.host_work_bytes > f->host_work_bytes) {
@@ -23,6 +24,11 @@ static keel_status call_lapack(keel_factor *f, keel__routine routine, keel_view 
     call.work = f->work.data;
     call.host_work = f->host_work;
     return keel__call_run(&call);
+}
+
+static keel_status call_lapack(keel_factor *f, keel__routine routine, keel_view a, keel_view c)
+{
+    return keel__factor_call(f, (keel__call){routine, .a = a, .c = c});
 }
 
 /* With T = L, or R^T, or all of L U: W = T^-1 W, or T^-T W. */
@@ -52,15 +58,43 @@ keel_status keel__factor_apply(keel_factor *f, keel_view w)
     return call_lapack(f, KEEL__ORMQR, q, w);
 }
 
-static keel_status divide_probe(keel_factor *f, bool transposed, double *length)
+static keel_view probe_of(const keel_factor *f)
 {
-    keel_view z = {f->arrays.stream, f->factors.precision, f->probe, f->factors.cols, 1,
-                   f->factors.cols};
-    KEEL_PASS(divide(f, transposed, z));
-    KEEL_PASS(keel__dot(&(keel__job){z.stream, f->scratch}, z.rows, keel__reals_of(z),
-                        keel__reals_of(z), length));
+    return (keel_view){f->arrays.stream, f->factors.precision, f->probe, f->factors.cols, 1,
+                       f->factors.cols};
+}
+
+static keel_status probe_length(const keel_factor *f, double *length)
+{
+    keel__reals z = keel__reals_of(probe_of(f));
+    KEEL_PASS(keel__dot(&(keel__job){f->arrays.stream, f->scratch}, f->factors.cols, z, z, length));
     *length = sqrt(*length);
     return KEEL_OK;
+}
+
+/* Factors, and leaves T^-1 z in the probe, for a random z. Cholesky gets that for nothing, from z
+ * as one more row with a huge diagonal element. */
+static keel_status factor_and_probe(keel_factor *f, int *info)
+{
+    keel_view z = probe_of(f), bordered = f->factors;
+    keel__job job = {z.stream};
+    if (!is_cholesky(f)) {
+        KEEL_PASS(call_lapack(f, f->info.method == KEEL_LU ? KEEL__GETRF : KEEL__GEQRF,
+                              (keel_view){0}, f->factors));
+        KEEL_PASS(KEEL__FETCH(z.stream, *info, f->lapack_info));
+        KEEL_PASS(KEEL__RUN(&job, scramble, &keel__no_shape, z.rows,
+                            &(keel__scramble_args){keel__reals_of(z), 1, -1}));
+        return divide(f, false, z);
+    }
+    bordered.rows = bordered.cols = z.rows + 1;
+    keel_view border = keel_view_transpose(keel_view_block(bordered, z.rows, 0, 1, z.rows));
+    KEEL_PASS(KEEL__RUN(&job, scramble, &keel__no_shape, bordered.cols,
+                        &(keel__scramble_args){keel__reals_of(border), border.stride, z.rows}));
+    KEEL_PASS(call_lapack(f, KEEL__POTRF, (keel_view){0}, bordered));
+    KEEL_PASS(keel__map_view((keel__mapping){1, border, 0, z}));
+    /* Some potrf pass over a NaN on the diagonal, so a trace of that goes into the probe. */
+    KEEL_PASS(keel__map_view((keel__mapping){DBL_MIN, keel__diagonal_of(f->factors), 1, z}));
+    return KEEL__FETCH(z.stream, *info, f->lapack_info);
 }
 
 /* Rounding leaves a singular matrix with small pivots, not with zeros, and not always even with
@@ -68,38 +102,32 @@ static keel_status divide_probe(keel_factor *f, bool transposed, double *length)
  * vector clears most matrices, and a second one measures the others. */
 static keel_status is_regular(keel_factor *f, bool *regular)
 {
-    bool f32 = f->factors.precision == KEEL_F32;
-    double noise = 4 * sqrt((double)f->factors.rows) * (f32 ? FLT_EPSILON : DBL_EPSILON), once,
-           twice;
-    KEEL_PASS(KEEL__RUN(&(keel__job){f->arrays.stream}, scramble, &keel__no_shape, f->factors.cols,
-                        &(keel__reals){f->probe, f32}));
-    KEEL_PASS(divide_probe(f, false, &once));
+    double noise = 4 * sqrt((double)f->factors.rows) *
+                   (f->factors.precision == KEEL_F32 ? FLT_EPSILON : DBL_EPSILON),
+           once, twice;
+    KEEL_PASS(probe_length(f, &once));
     *regular = 1 / once > 3000 * sqrt(noise);
     if (*regular) return KEEL_OK;
-    KEEL_PASS(divide_probe(f, true, &twice));
+    KEEL_PASS(divide(f, true, probe_of(f)));
+    KEEL_PASS(probe_length(f, &twice));
     *regular = once / twice > (is_cholesky(f) ? sqrt(noise) : noise);
     return KEEL_OK;
 }
 
 keel_status keel__factor_in_place(keel_factor *f)
 {
-    keel__routine routine = is_cholesky(f)              ? KEEL__POTRF
-                            : f->info.method == KEEL_LU ? KEEL__GETRF
-                                                        : KEEL__GEQRF;
     int info;
-    bool regular;
-    KEEL_PASS(call_lapack(f, routine, (keel_view){0}, f->factors));
-    if (routine == KEEL__GETRF) KEEL_PASS(KEEL__FETCH(f->arrays.stream, info, f->lapack_info));
-    KEEL_PASS(is_regular(f, &regular));
-    if (routine != KEEL__GETRF) KEEL_PASS(KEEL__FETCH(f->arrays.stream, info, f->lapack_info));
+    bool regular = false;
+    KEEL_PASS(factor_and_probe(f, &info));
     if (info < 0)
         return KEEL_FAIL(KEEL_ERR_BACKEND, "the factorisation refused its argument %d", -info);
-    if (info > 0 && is_cholesky(f))
+    if (info > 0 && info <= f->factors.cols && is_cholesky(f))
         return KEEL_FAIL(
             KEEL_ERR_NUMERIC,
             "the leading minor of order %d is not positive definite (potrf's info is %d)", info,
             info);
-    if (regular && info == 0) return KEEL_OK;
+    if (info == 0) KEEL_PASS(is_regular(f, &regular));
+    if (regular) return KEEL_OK;
     return KEEL_FAIL(KEEL_ERR_NUMERIC,
                      "the " KEEL__SHAPE_FORMAT
                      " matrix is %s within the rounding of %s, or is not finite",
@@ -121,9 +149,7 @@ static keel_status scale_by(keel_factor *f, keel_view a, keel__reduction how, ke
 static keel_status find_scales(keel_factor *f, keel_view a)
 {
     if (is_cholesky(f))
-        return keel__find_scales(
-            keel_row_major(a.stream, a.precision, a.data, a.rows, 1, a.stride + 1), true, false,
-            f->col_scale.data);
+        return keel__find_scales(keel__diagonal_of(a), true, false, f->col_scale.data);
     if (f->row_scale.data)
         KEEL_PASS(
             scale_by(f, keel_view_transpose(a), KEEL__LARGEST, no_scale, no_scale, f->row_scale));
@@ -133,6 +159,7 @@ static keel_status find_scales(keel_factor *f, keel_view a)
 
 static keel_status factor(keel_factor *f, keel_view a)
 {
+    if (f->asked == KEEL_SVD) return keel__svd_factor(f, a);
     bool mixed = f->asked == KEEL_MIXED_CHOLESKY;
     keel__mapping copy = {1,
                           a,
@@ -144,7 +171,7 @@ static keel_status factor(keel_factor *f, keel_view a)
     KEEL_PASS(find_scales(f, a));
     KEEL_PASS(keel__map_view(copy));
     if (mixed) return keel__mixed_factor(f);
-    if (f->asked != KEEL_LU) return keel__factor_in_place(f);
+    if (f->asked != KEEL_LU || a.data == f->factors.data) return keel__factor_in_place(f);
 
     /* Errors grow with U's elements, which partial pivoting does not always bound. */
     keel__kept_error error;
@@ -172,9 +199,19 @@ keel_status keel_factor_update(keel_factor *f, keel_view a)
                   a.rows, a.cols, f->shape.rows, f->shape.cols);
     KEEL_PASS(keel__not_capturing(a.stream, "a factorisation"));
     f->good = false;
-    f->info = (keel_factor_info){f->asked};
+    f->info = (keel_factor_info){f->asked, .rank = f->factors.cols};
     if (!keel__is_empty(a)) KEEL_PASS(factor(f, f->wide ? keel_view_transpose(a) : a));
     f->good = true;
+    return KEEL_OK;
+}
+
+/* With room for Cholesky's border, and columns that stay aligned. */
+static keel_status new_factors(keel_factor *f, keel_view like, keel_view *out)
+{
+    keel_view room = like;
+    if (is_cholesky(f)) room.rows = like.rows / 16 * 16 + 16, room.cols++;
+    KEEL_PASS(keel__new_view(&f->arrays, room, &room));
+    *out = keel_view_block(room, 0, 0, like.rows, like.cols);
     return KEEL_OK;
 }
 
@@ -185,8 +222,10 @@ static keel_status allocate(keel_factor *f)
             cols = keel__min(f->shape.rows, f->shape.cols);
     keel_view scale = {.rows = cols, 1};
     KEEL_PASS(keel__blas_check(&(keel_view){.rows = rows, cols, rows}, 1));
-    KEEL_PASS(keel__new_view(arrays, (keel_view){NULL, f->shape.precision, NULL, rows, cols},
-                             &f->factors));
+    KEEL_PASS(new_factors(f, (keel_view){NULL, f->shape.precision, NULL, rows, cols}, &f->factors));
+    KEEL_PASS(keel__arrays_add(arrays, cols, 8, NULL, 0, &f->pivots));
+    KEEL_PASS(KEEL__NEW_FILLED(arrays, f->lapack_info, 1, 0));
+    if (f->asked == KEEL_SVD) return keel__svd_allocate(f);
     KEEL_PASS(keel__new_view(arrays, scale, &f->col_scale));
     if (is_cholesky(f))
         f->row_scale = f->col_scale;
@@ -194,28 +233,22 @@ static keel_status allocate(keel_factor *f)
         KEEL_PASS(keel__new_view(arrays, scale, &f->row_scale));
     if (f->asked == KEEL_MIXED_CHOLESKY) {
         f->exact = f->factors;
-        KEEL_PASS(
-            keel__new_view(arrays, (keel_view){NULL, KEEL_F32, NULL, rows, cols}, &f->single));
+        KEEL_PASS(new_factors(f, (keel_view){NULL, KEEL_F32, NULL, rows, cols}, &f->single));
     }
-    KEEL_PASS(keel__arrays_add(arrays, cols, 8, NULL, 0, &f->pivots));
     KEEL_PASS(keel__arrays_add(arrays, cols, 8, NULL, KEEL__UNSET, &f->probe));
     KEEL_PASS(KEEL__NEW(arrays, f->sizes, cols));
-    KEEL_PASS(KEEL__NEW_FILLED(arrays, f->lapack_info, 1, 0));
     return KEEL__NEW_FILLED(arrays, f->scratch, 1, 0);
 }
 
-keel_status keel_factor_create(keel_factorisation method, keel_view a, keel_factor **out)
+keel_status keel__factor_allocate(keel_factorisation method, keel_view a, keel_factor **out)
 {
-    KEEL__CLEAR_OUT(out);
-    KEEL_PASS(keel__operands_check((keel_view *[]){&a}, "A"));
-    KEEL__REQUIRE(method >= KEEL_CHOLESKY && method <= KEEL_QR, "%d is not a factorisation",
+    KEEL__REQUIRE(method >= KEEL_CHOLESKY && method <= KEEL_SVD, "%d is not a factorisation",
                   (int)method);
-    KEEL__REQUIRE(method == KEEL_QR || a.rows == a.cols,
-                  "A is " KEEL__SHAPE_FORMAT ", and only QR takes a matrix that is not square",
-                  a.rows, a.cols);
+    KEEL__REQUIRE(method >= KEEL_QR || a.rows == a.cols,
+                  "A is " KEEL__SHAPE_FORMAT ", but Cholesky and LU need a square matrix", a.rows,
+                  a.cols);
     KEEL__REQUIRE(method != KEEL_MIXED_CHOLESKY || a.precision == KEEL_F64,
                   "mixed precision is for a matrix in f64");
-    keel_status status;
     keel_factor *f = NULL;
     KEEL_PASS(KEEL__HOST_NEW(f, 1));
     *f = (keel_factor){{a.stream},
@@ -225,12 +258,24 @@ keel_status keel_factor_create(keel_factorisation method, keel_view a, keel_fact
                        a.rows < a.cols,
                        .work.stream = a.stream,
                        .sides.stream = a.stream};
-    KEEL_TRY(allocate(f));
-    KEEL_TRY(keel_factor_update(f, a));
-    *out = f;
-    f = NULL;
-done:
-    keel_factor_destroy(f);
+    keel_status status = allocate(f);
+    if (status == KEEL_OK)
+        *out = f;
+    else
+        keel_factor_destroy(f);
+    return status;
+}
+
+keel_status keel_factor_create(keel_factorisation method, keel_view a, keel_factor **out)
+{
+    KEEL__CLEAR_OUT(out);
+    keel_view checked = a;
+    KEEL_PASS(keel__operands_check((keel_view *[]){&checked}, "A"));
+    KEEL_PASS(keel__factor_allocate(method, checked, out));
+    keel_status status = keel_factor_update(*out, a);
+    if (status == KEEL_OK) return KEEL_OK;
+    keel_factor_destroy(*out);
+    *out = NULL;
     return status;
 }
 
@@ -269,6 +314,7 @@ keel_status keel_factor_solve(keel_factor *f, keel_view b, keel_view x)
     KEEL_PASS(keel__map_view((keel__mapping){1, b, 0, keel_view_rows(w, 0, b.rows),
                                              f->wide ? f->col_scale : f->row_scale}));
     KEEL_PASS(f->info.method == KEEL_MIXED_CHOLESKY ? keel__mixed_apply(f, w)
+              : f->info.method == KEEL_SVD          ? keel__svd_apply(f, w)
                                                     : keel__factor_apply(f, w));
     return keel__map_view((keel__mapping){1, keel_view_rows(w, 0, x.rows), 0, x,
                                           f->wide ? f->row_scale : f->col_scale});

@@ -30,7 +30,22 @@ struct keel_factor {
     /* For mixed precision: */
     keel_view single, exact; /* the f32 factor, and the whole scaled matrix or its f64 factor */
     double norm;
+
+    keel_view u, vt; /* of an SVD, whose singular values are in `pivots` */
 };
+
+/* For a matrix of this shape, precision and stream, with nothing factored yet. To save a copy, the
+ * matrix may be written into keel__factor_room() and given to keel_factor_update() there; LU then
+ * cannot turn into QR. */
+keel_status keel__factor_allocate(keel_factorisation method, keel_view a, keel_factor **out);
+
+static inline keel_view keel__factor_room(const keel_factor *f)
+{
+    return f->wide ? keel_view_transpose(f->factors) : f->factors;
+}
+
+/* Calls LAPACK with the factor's pivots and workspace. */
+keel_status keel__factor_call(keel_factor *f, keel__call call);
 
 /* Factors f->factors in place, by the method in f->info, and judges the result. Waits. */
 keel_status keel__factor_in_place(keel_factor *f);
@@ -38,6 +53,12 @@ keel_status keel__factor_in_place(keel_factor *f);
 /* W = the inverse of what was factored, times W, which is packed and has the larger dimension's
  * rows. */
 keel_status keel__factor_apply(keel_factor *f, keel_view w);
+
+/* svd.c */
+
+keel_status keel__svd_allocate(keel_factor *f);
+keel_status keel__svd_factor(keel_factor *f, keel_view a);
+keel_status keel__svd_apply(keel_factor *f, keel_view w);
 
 /* mixed.c */
 

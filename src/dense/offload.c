@@ -51,8 +51,7 @@ keel_status keel__host_view_check(keel_view *v, const char *name)
 
 bool keel__takes_turns(keel_view v)
 {
-    return v.rows * v.cols * keel__real_size(v.precision == KEEL_F32) >=
-           (getenv("TUNE_TURN") ? atoi(getenv("TUNE_TURN")) : 4) << 20;
+    return v.rows * v.cols * keel__real_size(v.precision == KEEL_F32) >= 4 << 20;
 }
 
 keel_status keel__copy_in_turn(pthread_mutex_t *turn, keel_view from, keel_view to)

@@ -25,6 +25,13 @@ static inline bool keel__is_empty(keel_view v)
     return v.rows == 0 || v.cols == 0;
 }
 
+/* As a column. */
+static inline keel_view keel__diagonal_of(keel_view a)
+{
+    return keel_row_major(a.stream, a.precision, a.data, keel__min(a.rows, a.cols), 1,
+                          a.stride + 1);
+}
+
 /* A row or a column as a column; false if it is neither, or has another length. */
 bool keel__as_column(keel_view *v, int64_t length);
 

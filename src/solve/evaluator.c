@@ -3,20 +3,18 @@
 #include "memory/staging.h"
 #include "solve/kernels/evaluate.h"
 
+_Static_assert((int)KEEL_LOSS_HUBER == KEEL__HUBER && (int)KEEL_LOSS_CAUCHY == KEEL__CAUCHY,
+               "the same losses");
+
 static keel_status check_residuals(const keel_residuals *r, int g, keel_device device)
 {
     KEEL__REQUIRE(r->data_size >= 0 && (r->data || r->data_size == 0 || r->rows.blocks == 0),
                   "residual group %d has a negative data_size or NULL data", g);
-    if (device == KEEL_CPU) {
-        KEEL__REQUIRE(r->model.function, "the model of residual group %d has no function", g);
-        return KEEL_OK;
-    }
-    KEEL__REQUIRE(r->model.source && r->model.name,
-                  "the model of residual group %d needs a source and a name to run on a GPU", g);
-    KEEL__REQUIRE(keel__is_identifier(r->model.name),
-                  "the model of residual group %d is named \"%s\", which is not a C identifier", g,
-                  r->model.name);
-    return KEEL_OK;
+    KEEL__REQUIRE(
+        (unsigned)r->loss <= KEEL_LOSS_CAUCHY && r->loss_scale >= 0 && isfinite(r->loss_scale),
+        "residual group %d has the loss %d with a scale of %g", g, (int)r->loss, r->loss_scale);
+    return keel__callers_function_check(device, r->model.function != NULL, r->model.source,
+                                        r->model.name, "the model of residual group", g);
 }
 
 static keel__launch model_launch(const keel__evaluator *evaluator, int g,
@@ -33,11 +31,12 @@ static keel__launch model_launch(const keel__evaluator *evaluator, int g,
 static keel_blocks blocks_of(const keel__evaluator *evaluator)
 {
     return (keel_blocks){evaluator->problem->parameters_count, evaluator->problem->residuals_count,
-                         evaluator->sets, evaluator->rows};
+                         evaluator->parameters.sets, evaluator->rows};
 }
 
 keel_status keel__evaluator_prepare(keel_stream *stream, const keel_problem *problem,
-                                    const keel_sparse_options *options, keel__evaluator *evaluator)
+                                    const keel_minimize_options *options,
+                                    keel__evaluator *evaluator)
 {
     *evaluator = (keel__evaluator){.arrays.stream = stream, .problem = problem};
     int set_count = problem->parameters_count, group_count = problem->residuals_count;
@@ -45,22 +44,20 @@ keel_status keel__evaluator_prepare(keel_stream *stream, const keel_problem *pro
                       (problem->residuals || group_count <= 0),
                   "the problem's array of parameters or of residuals is NULL");
 
-    KEEL_PASS(KEEL__HOST_NEW(evaluator->sets, set_count));
-    KEEL_PASS(KEEL__HOST_NEW(evaluator->places, set_count));
+    /* Shares have to agree on E, and hold whole blocks of it. */
+    KEEL_PASS(
+        keel__parameters_prepare(stream, problem, !options->reducer.sum, &evaluator->parameters));
     KEEL_PASS(KEEL__HOST_NEW(evaluator->rows, group_count));
     KEEL_PASS(KEEL__HOST_NEW(evaluator->data, group_count));
-    for (int s = 0; s < set_count; s++) {
-        evaluator->sets[s] = problem->parameters[s].columns;
-        KEEL__REQUIRE(problem->parameters[s].values || evaluator->sets[s].blocks <= 0,
-                      "parameter set %d has NULL values", s);
-    }
     for (int g = 0; g < group_count; g++) {
         evaluator->rows[g] = problem->residuals[g].rows;
         KEEL_PASS(check_residuals(&problem->residuals[g], g, stream->queue.device));
     }
     keel_blocks blocks = blocks_of(evaluator);
-    KEEL_PASS(keel__sparse_create(stream, options, &evaluator->jacobian));
-    KEEL_PASS(keel__blocks_describe(evaluator->jacobian, &blocks, evaluator->places));
+    KEEL_PASS(keel__sparse_create(stream,
+                                  &(keel_sparse_options){options->storage, options->deterministic},
+                                  &evaluator->jacobian));
+    KEEL_PASS(keel__blocks_describe(evaluator->jacobian, &blocks, evaluator->parameters.places));
     for (int g = 0; g < group_count; g++) {
         keel__launch launch = model_launch(evaluator, g, &keel__evaluate_all);
         KEEL_PASS(stream->backend->launches->prepare(&stream->queue, &launch));
@@ -75,7 +72,7 @@ keel_status keel__evaluator_plan(keel__evaluator *evaluator)
 {
     keel_sparse *jacobian = evaluator->jacobian;
     keel_blocks blocks = blocks_of(evaluator);
-    KEEL_PASS(keel__blocks_plan(jacobian, &blocks, evaluator->places));
+    KEEL_PASS(keel__blocks_plan(jacobian, &blocks, evaluator->parameters.places));
     KEEL_PASS(keel__sparse_complete(jacobian));
     for (int g = 0; g < jacobian->stored.group_count; g++) {
         const keel_residuals *r = &evaluator->problem->residuals[g];
@@ -91,37 +88,9 @@ void keel__evaluator_release(keel__evaluator *evaluator)
 {
     keel__arrays_release(&evaluator->arrays);
     keel_sparse_destroy(evaluator->jacobian);
-    free(evaluator->sets);
-    free(evaluator->places);
+    keel__parameters_release(&evaluator->parameters);
     free(evaluator->rows);
     free(evaluator->data);
-}
-
-static int64_t first_column(const keel__evaluator *evaluator, int s)
-{
-    const keel__set_place *place = &evaluator->places[s];
-    return place->column + (place->side == KEEL__F ? evaluator->jacobian->info.e_cols : 0);
-}
-
-static int64_t set_bytes(const keel__evaluator *evaluator, int s)
-{
-    return evaluator->sets[s].blocks * evaluator->sets[s].width * (int64_t)sizeof(double);
-}
-
-keel_status keel__evaluator_upload(const keel__evaluator *evaluator, double *x)
-{
-    for (int s = 0; s < evaluator->problem->parameters_count; s++)
-        KEEL_PASS(keel_upload(evaluator->arrays.stream, x + first_column(evaluator, s),
-                              evaluator->problem->parameters[s].values, set_bytes(evaluator, s)));
-    return KEEL_OK;
-}
-
-keel_status keel__evaluator_download(const keel__evaluator *evaluator, const double *x)
-{
-    for (int s = 0; s < evaluator->problem->parameters_count; s++)
-        KEEL_PASS(keel_download(evaluator->arrays.stream, evaluator->problem->parameters[s].values,
-                                x + first_column(evaluator, s), set_bytes(evaluator, s)));
-    return KEEL_OK;
 }
 
 keel_status keel__evaluate(const keel__job *job, const keel__evaluator *evaluator, const double *x,
@@ -131,14 +100,22 @@ keel_status keel__evaluate(const keel__job *job, const keel__evaluator *evaluato
         const keel_residuals *r = &evaluator->problem->residuals[g];
         keel__launch launch =
             model_launch(evaluator, g, linearise ? &keel__evaluate_all : &keel__evaluate_cost);
-        launch.args = &(keel__evaluate_args){.tiles = evaluator->jacobian->stored.groups[g].tiles,
-                                             .model = r->model.function,
-                                             .data = evaluator->data[g],
-                                             .data_size = r->data_size,
-                                             .x = {x, x + evaluator->jacobian->info.e_cols},
-                                             .residual = evaluator->residual,
-                                             .cost = cost,
-                                             .not_finite = evaluator->not_finite + g};
+        keel__evaluate_args args = {evaluator->jacobian->stored.groups[g].tiles,
+                                    r->model.function,
+                                    evaluator->data[g],
+                                    r->data_size,
+                                    .loss = (int)r->loss,
+                                    r->loss_scale > 0 ? r->loss_scale : 1,
+                                    evaluator->residual,
+                                    cost,
+                                    evaluator->not_finite + g};
+        for (int k = 0; k < r->rows.cells; k++) {
+            const keel__stored_set *set = &evaluator->parameters.stored[r->rows.set[k]];
+            args.sets[k] = (keel__cell_set){
+                x + set->start, set->constant,
+                (int32_t)evaluator->parameters.places[r->rows.set[k]].column, set->width};
+        }
+        launch.args = &args;
         KEEL_PASS(keel__run(job, launch));
     }
     return KEEL_OK;

@@ -2,16 +2,13 @@
 #ifndef KEEL_SOLVE_EVALUATOR_H
 #define KEEL_SOLVE_EVALUATOR_H
 
-#include "sparse/matrix.h"
-
-#include <keel/minimize.h>
+#include "solve/parameters.h"
 
 typedef struct keel__evaluator {
     keel__arrays arrays;
     const keel_problem *problem;
-    keel_column_set *sets;
+    keel__parameters parameters;
     keel_row_group *rows;
-    keel__set_place *places;
     keel_sparse *jacobian;
     double *residual;
     double **data;        /* of each group */
@@ -20,15 +17,12 @@ typedef struct keel__evaluator {
 
 /* Checks the problem and loads its kernels. Release the evaluator even if this fails. */
 keel_status keel__evaluator_prepare(keel_stream *stream, const keel_problem *problem,
-                                    const keel_sparse_options *options, keel__evaluator *evaluator);
+                                    const keel_minimize_options *options,
+                                    keel__evaluator *evaluator);
 
 /* Plans the Jacobian and uploads the constants. */
 keel_status keel__evaluator_plan(keel__evaluator *evaluator);
 void keel__evaluator_release(keel__evaluator *evaluator);
-
-/* Move all parameters between the problem's host arrays and x. */
-keel_status keel__evaluator_upload(const keel__evaluator *evaluator, double *x);
-keel_status keel__evaluator_download(const keel__evaluator *evaluator, const double *x);
 
 /* Adds the cost at x to *cost, on the device; sets the residual and Jacobian too if `linearise`. */
 keel_status keel__evaluate(const keel__job *job, const keel__evaluator *evaluator, const double *x,

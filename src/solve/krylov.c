@@ -1,21 +1,59 @@
 #include "solve/krylov.h"
 
-typedef keel_status iteration_function(const keel__job *job, const void *solver);
+enum {
+    PERIOD = 10,          /* iterations that differ come at most this often */
+    REPLAYED = 2 * PERIOD /* iterations in a graph */
+};
 
-/* Queues iterations in batches and looks only between them. Batches grow, so that neither the
- * waits nor the idle launches after the stop come to more than a fraction of the solve. */
-static keel_status iterate(const keel__job *job, iteration_function *iteration, const void *solver,
-                           const keel__progress *on_device, keel__progress *progress)
+typedef struct iteration {
+    keel_status (*queue)(const keel__job *job, const void *solver, int64_t number); /* from 1 */
+    const void *solver;
+    const keel__progress *on_device;
+    keel__watch watch;
+} iteration;
+
+static keel_status queue_batch(const keel__job *job, const iteration *it, int64_t done,
+                               int64_t count)
 {
+    for (int64_t i = 1; i <= count; i++) KEEL_PASS(it->queue(job, it->solver, done + i));
+    return KEEL_OK;
+}
+
+static keel_status capture_batch(const keel__job *job, const iteration *it, int64_t done,
+                                 keel_graph **graph)
+{
+    KEEL_PASS(keel_capture_begin(job->stream));
+    keel_status queued = queue_batch(job, it, done, REPLAYED),
+                ended = keel_capture_end(job->stream, graph);
+    return queued != KEEL_OK ? queued : ended;
+}
+
+/* Queues iterations in batches and looks only between them. Batches grow, so that neither the waits
+ * nor the idle launches after the stop come to more than a fraction of the solve. A long solve on a
+ * GPU repays making a graph of its batch. */
+static keel_status iterate(const keel__job *job, iteration it, keel__progress *progress)
+{
+    keel_status status = KEEL_OK;
     keel__job idling = *job;
-    idling.skip = &on_device->stop;
+    keel_graph *graph = NULL;
+    bool replays = it.watch.replayable && !job->reducer && job->stream->queue.device != KEEL_CPU &&
+                   !job->stream->is_default && !job->stream->borrowed;
+    idling.skip = &it.on_device->stop;
     *progress = (keel__progress){0};
     while (progress->stop == KEEL__RUNNING) {
-        int64_t batch = keel__min(4 + progress->iterations / 8, 64);
-        for (int64_t i = 0; i < batch; i++) KEEL_PASS(iteration(&idling, solver));
-        KEEL_PASS(KEEL__FETCH(job->stream, *progress, on_device));
+        int64_t done = progress->iterations, count = keel__min(4 + done / 8, 64);
+        if (replays && !graph && done >= 2L * REPLAYED)
+            KEEL_TRY(capture_batch(&idling, &it, done, &graph));
+        for (int64_t i = 0; graph && i < count; i += REPLAYED)
+            KEEL_TRY(keel_graph_launch(graph, job->stream));
+        if (!graph) KEEL_TRY(queue_batch(&idling, &it, done, count));
+        KEEL_TRY(KEEL__FETCH(job->stream, *progress, it.on_device));
+        if (it.watch.go_on && !it.watch.go_on(it.watch.context, progress))
+            progress->stop = KEEL__CANCELLED;
     }
-    return KEEL_OK;
+done:
+    keel_graph_destroy(graph);
+    return status;
 }
 
 static keel_status apply(const keel__job *job, keel__operator op, const double *x, double *y)
@@ -23,83 +61,89 @@ static keel_status apply(const keel__job *job, keel__operator op, const double *
     return op.apply(job, op.context, x, y);
 }
 
-keel_status keel__cg_create(keel__arrays *arrays, int64_t size, keel__operator matrix,
-                            keel__operator preconditioner, keel__cg *cg)
+keel_status keel__cg_reserve(keel__arrays *arrays, int64_t size, keel__cg_args *work)
 {
-    *cg = (keel__cg){.size = size, .matrix = matrix, .preconditioner = preconditioner};
-    KEEL_PASS(KEEL__NEW(arrays, cg->args.state, 1));
-    KEEL_PASS(KEEL__NEW(arrays, cg->args.r, size));
-    KEEL_PASS(KEEL__NEW(arrays, cg->args.z, size));
-    KEEL_PASS(KEEL__NEW(arrays, cg->args.p, size));
-    return KEEL__NEW(arrays, cg->args.ap, size);
+    double **vectors[] = {&work->r, &work->z, &work->p, &work->ap};
+    for (int i = 0; i < KEEL__LENGTH(vectors); i++) KEEL_PASS(KEEL__NEW(arrays, *vectors[i], size));
+    return KEEL__NEW(arrays, work->state, 1);
 }
 
-static keel_status cg_iteration(const keel__job *job, const void *solver)
+typedef struct running_cg {
+    keel__cg cg;
+    keel__cg_args args;
+} running_cg;
+
+static keel_status cg_iteration(const keel__job *job, const void *solver, int64_t number)
 {
-    const keel__cg *cg = solver;
-    const keel__cg_args *args = &cg->args;
-    KEEL_PASS(apply(job, cg->preconditioner, args->r, args->z));
-    KEEL_PASS(KEEL__RUN(job, cg_beta, &keel__no_shape, cg->size, args));
-    KEEL_PASS(KEEL__RUN(job, cg_direction, &keel__no_shape, cg->size, args));
-    KEEL_PASS(apply(job, cg->matrix, args->p, args->ap));
-    KEEL_PASS(KEEL__RUN(job, cg_alpha, &keel__no_shape, cg->size, args));
-    return KEEL__RUN(job, cg_step, &keel__no_shape, cg->size, args);
+    const keel__cg *cg = &((const running_cg *)solver)->cg;
+    keel__cg_args args = ((const running_cg *)solver)->args;
+    if (args.z) {
+        KEEL_PASS(apply(job, cg->preconditioner, args.r, args.z));
+        KEEL_PASS(KEEL__RUN(job, cg_beta, &keel__no_shape, cg->size, &args));
+    }
+    KEEL_PASS(KEEL__RUN(job, cg_direction, &keel__no_shape, cg->size, &args));
+    KEEL_PASS(apply(job, cg->matrix, args.p, args.ap));
+    KEEL_PASS(KEEL__RUN(job, cg_alpha, &keel__no_shape, cg->size, &args));
+    args.afresh = cg->recomputes && number % PERIOD == 0;
+    if (args.afresh) {
+        KEEL_PASS(KEEL__RUN(job, cg_advance, &keel__no_shape, cg->size, &args));
+        KEEL_PASS(apply(job, cg->matrix, args.x, args.ap));
+    }
+    return KEEL__RUN(job, cg_step, &keel__no_shape, cg->size, &args);
 }
 
-keel_status keel__cg_solve(const keel__job *job, const keel__cg *cg, const double *b, double *x,
-                           keel__limits limits, keel__progress *progress)
+keel_status keel__cg_solve(const keel__job *job, keel__cg cg, keel__cg_args run, keel__watch watch,
+                           keel__progress *progress)
 {
-    keel__cg run = *cg;
-    run.args.limits = limits;
-    run.args.b = b;
-    run.args.x = x;
-    KEEL_PASS(KEEL__RUN(job, cg_start, &keel__no_shape, run.size, &run.args));
-    return iterate(job, cg_iteration, &run, &run.args.state->progress, progress);
+    run.weight = cg.weight;
+    if (!cg.preconditioner.apply) run.z = NULL;
+    KEEL_PASS(KEEL__RUN(job, cg_start, &keel__no_shape, cg.size, &run));
+    return iterate(job,
+                   (iteration){cg_iteration, &(running_cg){cg, run}, &run.state->progress, watch},
+                   progress);
 }
 
-typedef struct lsmr {
-    int64_t rows, cols;
-    keel__operator matrix, transpose;
-    double *av, *atu;
+keel_status keel__lsmr_reserve(keel__arrays *arrays, int64_t rows, int64_t cols,
+                               keel__lsmr_args *work)
+{
+    double **over_cols[] = {&work->atu, &work->v, &work->h, &work->h_bar};
+    for (int i = 0; i < KEEL__LENGTH(over_cols); i++)
+        KEEL_PASS(KEEL__NEW(arrays, *over_cols[i], cols));
+    KEEL_PASS(KEEL__NEW(arrays, work->av, rows));
+    KEEL_PASS(KEEL__NEW(arrays, work->u, rows));
+    return KEEL__NEW(arrays, work->state, 1);
+}
+
+typedef struct running_lsmr {
+    keel__lsmr lsmr;
     keel__lsmr_args args;
-} lsmr;
+} running_lsmr;
 
-static keel_status lsmr_round(const keel__job *job, const lsmr *s, const double *av)
+/* Iteration 0 takes b in place of A v. */
+static keel_status lsmr_iteration(const keel__job *job, const void *solver, int64_t number)
 {
-    keel__lsmr_args args = s->args;
-    args.av = av;
-    args.atu = s->atu;
+    const keel__lsmr *s = &((const running_lsmr *)solver)->lsmr;
+    keel__lsmr_args args = ((const running_lsmr *)solver)->args;
+    if (number == 0)
+        args.av = (double *)args.b;
+    else
+        KEEL_PASS(apply(job, s->matrix, args.v, args.av));
     KEEL_PASS(KEEL__RUN(job, lsmr_u, &keel__no_shape, s->rows, &args));
-    KEEL_PASS(apply(job, s->transpose, args.u, s->atu));
+    KEEL_PASS(apply(job, s->transpose, args.u, args.atu));
     KEEL_PASS(KEEL__RUN(job, lsmr_v, &keel__no_shape, s->cols, &args));
     return KEEL__RUN(job, lsmr_step, &keel__no_shape, s->cols, &args);
 }
 
-static keel_status lsmr_iteration(const keel__job *job, const void *solver)
+keel_status keel__lsmr_solve(const keel__job *job, keel__lsmr lsmr, keel__lsmr_args run,
+                             keel__watch watch, keel__progress *progress)
 {
-    const lsmr *s = solver;
-    KEEL_PASS(apply(job, s->matrix, s->args.v, s->av));
-    return lsmr_round(job, s, s->av);
-}
-
-keel_status keel__lsmr_solve(const keel__job *job, int64_t rows, int64_t cols,
-                             keel__operator matrix, keel__operator transpose, const double *b,
-                             double *x, keel__limits limits, keel__progress *progress)
-{
-    keel_status status;
-    keel__arrays arrays = {.stream = job->stream};
-    lsmr s = {rows, cols, matrix, transpose, .args = {.limits = limits, .x = x}};
-    KEEL_TRY(KEEL__NEW(&arrays, s.av, rows));
-    KEEL_TRY(KEEL__NEW(&arrays, s.atu, cols));
-    KEEL_TRY(KEEL__NEW_FILLED(&arrays, s.args.state, 1, 0));
-    KEEL_TRY(KEEL__NEW_FILLED(&arrays, s.args.u, rows, 0));
-    KEEL_TRY(KEEL__NEW_FILLED(&arrays, s.args.v, cols, 0));
-    KEEL_TRY(KEEL__NEW_FILLED(&arrays, s.args.h, cols, 0));
-    KEEL_TRY(KEEL__NEW_FILLED(&arrays, s.args.h_bar, cols, 0));
-    KEEL_TRY(keel__axpby(job, cols, 0, NULL, 0, x));
-    KEEL_TRY(lsmr_round(job, &s, b));
-    KEEL_TRY(iterate(job, lsmr_iteration, &s, &s.args.state->progress, progress));
-done:
-    keel__arrays_release(&arrays);
-    return status;
+    double *over_cols[] = {run.v, run.h, run.h_bar, run.x};
+    const running_lsmr running = {lsmr, run};
+    for (int i = 0; i < KEEL__LENGTH(over_cols); i++)
+        KEEL_PASS(keel_fill(job->stream, over_cols[i], 0, lsmr.cols * (int64_t)sizeof(double)));
+    KEEL_PASS(keel_fill(job->stream, run.u, 0, lsmr.rows * (int64_t)sizeof(double)));
+    KEEL_PASS(keel_fill(job->stream, run.state, 0, sizeof *run.state));
+    KEEL_PASS(lsmr_iteration(job, &running, 0));
+    return iterate(job, (iteration){lsmr_iteration, &running, &run.state->progress, watch},
+                   progress);
 }

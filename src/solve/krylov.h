@@ -11,21 +11,37 @@ typedef struct keel__operator {
     const void *context;
 } keel__operator;
 
-/* Preconditioned conjugate gradients, with workspace that lasts from solve to solve. */
+/* What the host does between batches of iterations. */
+typedef struct keel__watch {
+    bool (*go_on)(void *context, const keel__progress *progress); /* may be NULL */
+    void *context;
+    bool replayable; /* the operators do nothing but launch keel's kernels */
+} keel__watch;
+
+/* Preconditioned conjugate gradients. The preconditioner is the operator if there is one, else the
+ * weights, else none. */
 typedef struct keel__cg {
     int64_t size;
     keel__operator matrix, preconditioner;
-    keel__cg_args args;
+    const double *weight;
+    bool recomputes; /* the residual, every 10 iterations */
 } keel__cg;
 
-keel_status keel__cg_create(keel__arrays *arrays, int64_t size, keel__operator matrix,
-                            keel__operator preconditioner, keel__cg *cg);
+typedef struct keel__lsmr {
+    int64_t rows, cols;
+    keel__operator matrix, transpose;
+} keel__lsmr;
 
-/* Both start from x = 0, and wait. That they stop short is no error: see progress->stop. */
-keel_status keel__cg_solve(const keel__job *job, const keel__cg *cg, const double *b, double *x,
-                           keel__limits limits, keel__progress *progress);
-keel_status keel__lsmr_solve(const keel__job *job, int64_t rows, int64_t cols,
-                             keel__operator matrix, keel__operator transpose, const double *b,
-                             double *x, keel__limits limits, keel__progress *progress);
+/* Workspace, for systems up to this size. */
+keel_status keel__cg_reserve(keel__arrays *arrays, int64_t size, keel__cg_args *work);
+keel_status keel__lsmr_reserve(keel__arrays *arrays, int64_t rows, int64_t cols,
+                               keel__lsmr_args *work);
+
+/* Both start from x = 0, and wait. `run` is the workspace, with its limits, b and x set. That they
+ * stop short is no error: see progress->stop. */
+keel_status keel__cg_solve(const keel__job *job, keel__cg cg, keel__cg_args run, keel__watch watch,
+                           keel__progress *progress);
+keel_status keel__lsmr_solve(const keel__job *job, keel__lsmr lsmr, keel__lsmr_args run,
+                             keel__watch watch, keel__progress *progress);
 
 #endif

@@ -1,21 +1,21 @@
 /* Levenberg-Marquardt. The host sees a few sums for each step; all else stays on the device. */
-#include "solve/elimination.h"
 #include "solve/evaluator.h"
-#include "solve/kernels/marquardt.h"
+#include "solve/normal.h"
 
 static const double least_damping = 1e-12, most_damping = 1e16;
+
 static const double least_gain = 1e-3; /* of the predicted fall in cost, to accept a step */
 
 /* Sums over this share's own rows and eliminated blocks, and over the blocks that all shares hold.
  */
-enum { OWN, COMMON };
+enum { OWN = KEEL__E, COMMON = KEEL__F };
 
 typedef struct minimizer {
     keel__job job;
     keel__arrays arrays;
     keel_minimize_options options;
     keel__evaluator evaluator;
-    keel__elimination solver;
+    keel__normal solver;
 
     double *x, *trial, *step, *gradient, *floor, *damping;
     double *diagonal; /* of J^T J */
@@ -36,6 +36,11 @@ static keel_status read_options(const keel_minimize_options *given, keel_minimiz
                   o->cost_tolerance, o->step_tolerance);
     KEEL__REQUIRE(o->initial_damping >= 0 && o->initial_damping < most_damping,
                   "initial_damping is %g, not 0 to %g", o->initial_damping, most_damping);
+    KEEL__REQUIRE(o->method == KEEL_METHOD_AUTO || o->method == KEEL_METHOD_SCHUR ||
+                      o->method == KEEL_METHOD_DENSE_SCHUR,
+                  "steps are taken by schur or dense-schur, not by %s",
+                  keel_method_name(o->method));
+    if (o->method == KEEL_METHOD_AUTO) o->method = KEEL_METHOD_SCHUR;
     if (o->max_steps == 0) o->max_steps = 200;
     if (o->cost_tolerance == 0) o->cost_tolerance = 1e-6;
     if (o->step_tolerance == 0) o->step_tolerance = 1e-10;
@@ -47,16 +52,21 @@ static keel_status set_up(minimizer *m)
 {
     keel_sparse *jacobian = m->evaluator.jacobian;
     KEEL_PASS(keel__evaluator_plan(&m->evaluator));
-    double **vectors[] = {&m->x,     &m->trial,   &m->step,    &m->gradient,
-                          &m->floor, &m->damping, &m->diagonal};
+    double **vectors[] = {&m->step, &m->gradient, &m->floor, &m->damping, &m->diagonal};
     for (int i = 0; i < KEEL__LENGTH(vectors); i++)
         KEEL_PASS(KEEL__NEW(&m->arrays, *vectors[i], jacobian->info.cols));
-    KEEL_PASS(keel__evaluator_upload(&m->evaluator, m->x));
+    KEEL_PASS(KEEL__NEW(&m->arrays, m->x, m->evaluator.parameters.stored_count));
+    KEEL_PASS(KEEL__NEW(&m->arrays, m->trial, m->evaluator.parameters.stored_count));
+    KEEL_PASS(keel__parameters_upload(&m->evaluator.parameters, m->x));
     for (int s = 0; s < KEEL__SIDES; s++)
         KEEL_PASS(keel__sums_create(&m->arrays, jacobian, s, false, &m->diagonal_sums[s]));
     KEEL_PASS(KEEL__NEW_FILLED(&m->arrays, m->sums, 2, 0));
     KEEL_PASS(KEEL__NEW_FILLED(&m->arrays, m->job.scratch, 1, 0));
-    return keel__elimination_create(&m->arrays, jacobian, &m->solver);
+    m->solver =
+        (keel__normal){jacobian, m->options.method,
+                       m->options.method == KEEL_METHOD_SCHUR ? KEEL_PRECONDITIONER_SCHUR_JACOBI
+                                                              : KEEL_PRECONDITIONER_NONE};
+    return keel__normal_create(m->job.stream, jacobian->info.cols, &m->solver);
 }
 
 /* Waits. */
@@ -72,12 +82,12 @@ static keel_status fetch_sums(const minimizer *m, keel__step_sums *total)
     return KEEL_OK;
 }
 
-static keel_status linearise(const minimizer *m)
+static keel_status linearise(minimizer *m)
 {
     KEEL_PASS(keel__evaluate(&m->job, &m->evaluator, m->x, true, &m->sums[OWN].cost));
     KEEL_PASS(keel__sparse_gradient(&m->job, m->evaluator.jacobian, m->evaluator.residual,
                                     m->gradient, m->diagonal_sums, m->diagonal));
-    return keel__schur_take_values(&m->job, m->solver.schur);
+    return keel__normal_take_values(&m->job, &m->solver);
 }
 
 /* Solves for a step under the present damping, and measures it. Its cost is NaN if it failed. */
@@ -85,25 +95,21 @@ static keel_status try_step(minimizer *m, keel__step_sums *sums)
 {
     const keel_sparse *jacobian = m->evaluator.jacobian;
     keel__damp_args damp = {m->now.damping, m->now.index == 1, m->diagonal, m->floor, m->damping};
-    keel__limits limits = {.max_iterations = 500, .tolerance = 1e-10, .model_tolerance = 0.1};
+    keel__limits limits = {.max_iterations = 2000, .tolerance = 1e-10, .model_tolerance = 0.1};
     keel__progress progress;
     KEEL_PASS(KEEL__RUN(&m->job, damp, &keel__no_shape, jacobian->info.cols, &damp));
-    KEEL_PASS(keel__elimination_solve(&m->job, &m->solver, m->damping, m->gradient, m->step, limits,
-                                      &progress));
+    KEEL_PASS(keel__normal_solve(&m->job, &m->solver, jacobian->info.cols, m->damping,
+                                 (keel__cg_args){.limits = limits, m->gradient, m->step},
+                                 (keel__watch){.replayable = true}, &progress));
     m->now.linear_iterations = progress.iterations;
 
     KEEL_PASS(keel_fill(m->job.stream, m->sums, 0, 2 * sizeof *m->sums));
-    for (int s = 0; s < KEEL__SIDES; s++) {
-        int64_t at = s == KEEL__F ? jacobian->info.e_cols : 0;
-        keel__try_step_args args = {m->x + at,        m->step + at,
-                                    m->gradient + at, m->damping + at,
-                                    m->trial + at,    &m->sums[s == KEEL__E ? OWN : COMMON]};
-        KEEL_PASS(
-            KEEL__RUN(&m->job, try_step, &keel__no_shape, jacobian->stored.side[s].columns, &args));
-    }
+    KEEL_PASS(keel__parameters_move(
+        &m->job, &m->evaluator.parameters, jacobian->info.e_cols,
+        (keel__try_step_args){m->x, m->step, m->gradient, m->damping, m->trial, m->sums}));
     KEEL_PASS(keel__evaluate(&m->job, &m->evaluator, m->trial, false, &m->sums[OWN].cost));
     KEEL_PASS(fetch_sums(m, sums));
-    if (progress.stop == KEEL__BREAKDOWN || !isfinite(sums->step_squared)) sums->cost = NAN;
+    if (progress.stop > KEEL__OUT_OF_ITERATIONS || !isfinite(sums->step_squared)) sums->cost = NAN;
     return KEEL_OK;
 }
 
@@ -139,6 +145,7 @@ static keel_status iterate(minimizer *m, keel_status *outcome)
 
     const char **reason = &m->summary.reason;
     double damping = m->now.damping, growth = 2;
+
     *outcome = KEEL_ERR_CONVERGENCE;
     for (;;) {
         bool go_on = report(m);
@@ -166,6 +173,7 @@ static keel_status iterate(minimizer *m, keel_status *outcome)
             double *previous = m->x;
             m->x = m->trial;
             m->trial = previous;
+
             m->now.cost = sums.cost;
             damping = fmax(least_damping, damping * fmax(1.0 / 3, 1 - pow(2 * gain - 1, 3)));
             growth = 2;
@@ -188,19 +196,21 @@ keel_status keel_minimize(keel_stream *stream, const keel_problem *problem,
 
     keel_status status, outcome = KEEL_OK;
     double called = keel_clock();
-    keel_sparse_options jacobian = {m.options.storage, m.options.deterministic};
-    KEEL_TRY(keel__evaluator_prepare(stream, problem, &jacobian, &m.evaluator));
-    KEEL_TRY(keel__elimination_prepare(m.evaluator.jacobian));
+
+    KEEL_TRY(keel__evaluator_prepare(stream, problem, &m.options, &m.evaluator));
+    KEEL_TRY(keel__sparse_prepare(m.evaluator.jacobian, true));
+    KEEL_TRY(keel__prepare(stream, &keel__cg_start, &keel__no_shape));
     KEEL_TRY(keel__prepare(stream, &keel__damp, &keel__no_shape));
     m.started = keel_clock();
     m.summary.startup_seconds = m.started - called;
     KEEL_TRY(set_up(&m));
     m.summary.setup_seconds = keel_clock() - m.started;
     KEEL_TRY(iterate(&m, &outcome));
-    KEEL_TRY(keel__evaluator_download(&m.evaluator, m.x));
+    KEEL_TRY(keel__parameters_download(&m.evaluator.parameters, m.x));
 
     m.summary.seconds = keel_clock() - m.started;
     m.summary.converged = outcome == KEEL_OK;
+    m.summary.eliminated_blocks = m.evaluator.jacobian->info.e_blocks;
     m.summary.steps = m.now.index;
     m.summary.final_cost = m.now.cost;
     if (summary) *summary = m.summary;
@@ -208,7 +218,7 @@ keel_status keel_minimize(keel_stream *stream, const keel_problem *problem,
         status =
             KEEL_FAIL(outcome, "not converged after %d steps: %s", m.now.index, m.summary.reason);
 done:
-    keel_schur_destroy(m.solver.schur);
+    keel__normal_release(&m.solver);
     keel__arrays_release(&m.arrays);
     keel__evaluator_release(&m.evaluator);
     return status;

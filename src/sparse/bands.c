@@ -38,11 +38,10 @@ static keel_status finish(keel__storage *stored)
 
     int warp = job.stream->backend->launches->largest_team;
     int *team_bits = &stored->band_shape.width[1];
-    int64_t strips_each = getenv("TUNE_STRIPS") ? atoi(getenv("TUNE_STRIPS")) : 8;
+    const int64_t strips_each = 8;
     while (1 << *team_bits < warp && (strips_each * bands->count << *team_bits) < bands->strips)
         ++*team_bits;
-    bands->longest = (KEEL__PIECE_STRIPS << *team_bits) / warp *
-                     (getenv("TUNE_LONG") ? atoi(getenv("TUNE_LONG")) : 2);
+    bands->longest = (2 * KEEL__PIECE_STRIPS << *team_bits) / warp;
 
     keel__pieces_args args = {*bands};
     KEEL_TRY(KEEL__NEW(&temporary, args.first_piece, bands->count + 1));

@@ -1,11 +1,22 @@
 /* The diagonal blocks of A^T A. */
-#include "sparse/kernels/diagonal.h"
 
 #include "sparse/matrix.h"
 
 keel__shape keel__diagonal_shape(const keel__side *side)
 {
     return (keel__shape){.width = {side->width <= KEEL__MAX_WIDTH ? side->width : 0}};
+}
+
+keel_status keel__diagonal_factor_blocks(const keel__job *job, keel__diagonal_factor_args args)
+{
+    keel__shape shape = keel__diagonal_shape(&args.side);
+    return KEEL__RUN(job, diagonal_factor, &shape, args.side.blocks, &args);
+}
+
+keel_status keel__diagonal_solve_blocks(const keel__job *job, keel__diagonal_solve_args args)
+{
+    keel__shape shape = keel__diagonal_shape(&args.side);
+    return KEEL__RUN(job, diagonal_solve, &shape, args.side.blocks, &args);
 }
 
 keel_status keel__triangles_check(const keel_sparse *a, int side)

@@ -3,6 +3,7 @@
 #define KEEL_SPARSE_MATRIX_H
 
 #include "dense/vector.h"
+#include "sparse/kernels/diagonal.h"
 #include "sparse/kernels/entries.h"
 #include "sparse/kernels/pass.h"
 #include "sparse/storage.h"
@@ -71,6 +72,13 @@ keel_status keel__transpose_refresh(const keel_sparse *a);
 /* Zeroed sums over one side's columns or triangles; none for an E that tiles own wholly. */
 keel_status keel__sums_create(keel__arrays *arrays, const keel_sparse *a, int side, bool triangles,
                               keel__sums *sums);
+/* The same for `size` sums of any kind that all rows add to. */
+keel_status keel__shared_sums_create(keel__arrays *arrays, const keel_sparse *a, int64_t size,
+                                     keel__sums *sums);
+
+/* Empties a pass's sums into the targets of both sides. `t` is for those that solve. */
+keel_status keel__fold_sums(const keel__job *job, const keel__storage *stored,
+                            const keel__target *to, const double *t);
 keel_status keel__reduce(const keel__job *job, double *values, int64_t count);
 
 typedef enum keel__extent { KEEL__ALL_TILES, KEEL__E_TILES, KEEL__SPLIT_TILES } keel__extent;
@@ -95,7 +103,11 @@ keel_status keel__sparse_prepare(const keel_sparse *a, bool schur);
 keel_status keel__sparse_multiply(const keel__job *job, const keel_sparse *a, keel_transpose op,
                                   double alpha, const double *x, double beta, double *y);
 
-/* product = A^T y, and the squared column norms, in one pass. */
+/* y = (A^T A + diag(damping)) x; `damping` may be NULL. */
+keel_status keel__sparse_normal(const keel__job *job, const keel_sparse *a, const double *damping,
+                                const double *x, double *y);
+
+/* product = A^T y, unless both are NULL, and the squared column norms, in one pass. */
 keel_status keel__sparse_gradient(const keel__job *job, const keel_sparse *a, const double *y,
                                   double *product, const keel__sums *square_sums, double *squares);
 
@@ -110,5 +122,7 @@ keel_status keel__sparse_gram(const keel__job *job, const keel_sparse *a, int si
 
 /* For the kernels in kernels/diagonal.h. */
 keel__shape keel__diagonal_shape(const keel__side *side);
+keel_status keel__diagonal_factor_blocks(const keel__job *job, keel__diagonal_factor_args args);
+keel_status keel__diagonal_solve_blocks(const keel__job *job, keel__diagonal_solve_args args);
 
 #endif

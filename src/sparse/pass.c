@@ -2,25 +2,33 @@
  * shares. */
 #include "sparse/matrix.h"
 
+static keel_status new_sums(keel__arrays *arrays, const keel_sparse *a, int64_t size,
+                            int64_t copies, keel__sums *sums)
+{
+    *sums =
+        (keel__sums){NULL, size, (int)copies, copies < arrays->stream->queue.processors, a->exact};
+    return KEEL__NEW_FILLED(arrays, sums->values, size * (a->exact ? 1 + 2 * copies : copies), 0);
+}
+
+/* Copies must cost little beside the matrix, in memory and in folding. */
+keel_status keel__shared_sums_create(keel__arrays *arrays, const keel_sparse *a, int64_t size,
+                                     keel__sums *sums)
+{
+    const keel_stream *stream = arrays->stream;
+    int64_t bytes = keel__max(size, 1) * (a->exact ? 16 : 8),
+            room = keel__max(1 << 18, a->info.entries * keel__real_size(a->stored.f32) / 7),
+            wanted = stream->backend->launches->sum_copies(&stream->queue, bytes);
+    if (stream->queue.device == KEEL_CPU && wanted * bytes <= 32 << 20) room = wanted * bytes;
+    return new_sums(arrays, a, size, keel__max(1, keel__min(wanted, room / bytes)), sums);
+}
+
 keel_status keel__sums_create(keel__arrays *arrays, const keel_sparse *a, int side, bool triangles,
                               keel__sums *sums)
 {
-    const keel_stream *stream = arrays->stream;
-    const keel__side *of = &a->stored.side[side];
-    *sums = (keel__sums){
-        .size = triangles ? of->triangles : of->columns, .copies = 1, .exact = a->exact};
-    if (side == KEEL__E && !a->stored.splits_e) return KEEL_OK;
-    int64_t bytes = keel__max(sums->size, 1) * (a->exact ? 16 : 8);
-    if (side == KEEL__F) {
-        /* Copies must cost little beside the matrix, in memory and in folding. */
-        int64_t room = keel__max(1 << 18, a->info.entries * keel__real_size(a->stored.f32) / 7);
-        sums->copies = (int)keel__max(
-            1,
-            keel__min(stream->backend->launches->sum_copies(&stream->queue, bytes), room / bytes));
-    }
-    sums->contended = sums->copies < stream->queue.processors;
-    return KEEL__NEW_FILLED(arrays, sums->values,
-                            sums->size * (a->exact ? 1 + 2 * sums->copies : sums->copies), 0);
+    int64_t size = triangles ? a->stored.side[side].triangles : a->stored.side[side].columns;
+    if (side == KEEL__F) return keel__shared_sums_create(arrays, a, size, sums);
+    *sums = (keel__sums){NULL, size, 1, .exact = a->exact};
+    return a->stored.splits_e ? new_sums(arrays, a, size, 1, sums) : KEEL_OK;
 }
 
 keel_status keel__reduce(const keel__job *job, double *values, int64_t count)
@@ -69,8 +77,8 @@ static keel_status run_bands(const keel__job *job, const keel__storage *stored,
     return keel__bands_run(job, bands, false, launch);
 }
 
-static keel_status fold(const keel__job *job, const keel__storage *stored, const keel__target *to,
-                        const double *t)
+keel_status keel__fold_sums(const keel__job *job, const keel__storage *stored,
+                            const keel__target *to, const double *t)
 {
     keel_status status = KEEL_OK;
     keel__arrays temporary = {job->stream};
@@ -108,6 +116,6 @@ keel_status keel__pass_run(const keel__job *job, const keel__storage *stored,
             KEEL_PASS(run_tiles(&round, &stored->groups[g], kernels, &pass, exact));
         KEEL_PASS(run_bands(&round, stored, kernels, &pass, exact));
     }
-    KEEL_PASS(fold(job, stored, pass.out, pass.t));
-    return fold(job, stored, pass.second, pass.t);
+    KEEL_PASS(keel__fold_sums(job, stored, pass.out, pass.t));
+    return keel__fold_sums(job, stored, pass.second, pass.t);
 }

@@ -1,5 +1,5 @@
 /* Products with vectors. */
-#include "sparse/kernels/diagonal.h"
+
 #include "sparse/matrix.h"
 
 /* One side of a vector over the columns that are not left out; NULL if that side is. */
@@ -103,6 +103,13 @@ static keel_status normal_multiply(const keel__job *job, const keel_sparse *a, k
     return keel__pass_run(
         job, &a->stored,
         (keel__pass_kernels){&keel__tile_normal, &keel__band_normal, .f32_x = to.x.f32}, &pass);
+}
+
+keel_status keel__sparse_normal(const keel__job *job, const keel_sparse *a, const double *damping,
+                                const double *x, double *y)
+{
+    return normal_multiply(job, a,
+                           (keel__target){{y}, 1, .d = keel__doubles(damping), keel__doubles(x)});
 }
 
 keel_status keel_sparse_normal_multiply(keel_sparse *a, const keel_vector *d, const keel_vector *x,

@@ -1,7 +1,5 @@
 #include "sparse/schur.h"
 
-#include "sparse/kernels/diagonal.h"
-
 keel_status keel_schur_create(keel_sparse *a, keel_schur **out)
 {
     KEEL__CLEAR_OUT(out);
@@ -37,18 +35,6 @@ int64_t keel_schur_size(const keel_schur *s)
     return s->a->stored.side[KEEL__F].columns;
 }
 
-static keel_status factor(const keel__job *job, keel__diagonal_factor_args args)
-{
-    keel__shape shape = keel__diagonal_shape(&args.side);
-    return KEEL__RUN(job, diagonal_factor, &shape, args.side.blocks, &args);
-}
-
-static keel_status solve(const keel__job *job, keel__diagonal_solve_args args)
-{
-    keel__shape shape = keel__diagonal_shape(&args.side);
-    return KEEL__RUN(job, diagonal_solve, &shape, args.side.blocks, &args);
-}
-
 keel_status keel__schur_take_values(const keel__job *job, keel_schur *s)
 {
     return keel__sparse_gram(job, s->a, KEEL__E, &s->gram_sums, s->gram);
@@ -57,8 +43,9 @@ keel_status keel__schur_take_values(const keel__job *job, keel_schur *s)
 keel_status keel__schur_take_damping(const keel__job *job, keel_schur *s, const double *damping,
                                      uint32_t *failed)
 {
-    KEEL_PASS(factor(job, (keel__diagonal_factor_args){s->a->stored.side[KEEL__E], s->gram, damping,
-                                                       s->t, failed}));
+    KEEL_PASS(keel__diagonal_factor_blocks(
+        job,
+        (keel__diagonal_factor_args){s->a->stored.side[KEEL__E], s->gram, damping, s->t, failed}));
     return keel__axpby(job, keel_schur_size(s), 1, damping + s->a->info.e_cols, 0, s->f_damping);
 }
 
@@ -90,27 +77,24 @@ keel_status keel__schur_eliminate(const keel__job *job, const keel_schur *s, con
                                   const keel__sums *triangle_sums, double *rhs, double *t)
 {
     const keel_sparse *a = s->a;
-    KEEL_PASS(
-        solve(job, (keel__diagonal_solve_args){a->stored.side[KEEL__E], s->t, g, NULL, s->e}));
+    KEEL_PASS(keel__diagonal_solve_blocks(
+        job, (keel__diagonal_solve_args){a->stored.side[KEEL__E], s->t, g, NULL, s->e}));
     KEEL_PASS(keel__axpby(job, keel_schur_size(s), 1, g + a->info.e_cols, 0, rhs));
-    keel__pass pass = {.x[KEEL__E] = s->e, .t = s->t};
+    keel__pass pass = {.x[KEEL__E] = a->info.e_cols > 0 ? s->e : NULL, .t = s->t};
     pass.out[KEEL__F] = (keel__target){{rhs}, -1, 1, a->sums[KEEL__F]};
     pass.second[KEEL__F] = (keel__target){{t}, 1, 0, *triangle_sums, .triangles = true};
-    KEEL_PASS(keel__pass_run(job, &a->stored, (keel__pass_kernels){&keel__tile_eliminate}, &pass));
-    return factor(job, (keel__diagonal_factor_args){a->stored.side[KEEL__F], t, s->f_damping, t});
-}
-
-keel_status keel__schur_precondition(const keel__job *job, const keel_schur *s, const double *t,
-                                     const double *x, double *y)
-{
-    return solve(job, (keel__diagonal_solve_args){s->a->stored.side[KEEL__F], t, x, NULL, y});
+    keel__pass_kernels kernels = {&keel__tile_eliminate, &keel__band_eliminate};
+    if (t) return keel__pass_run(job, &a->stored, kernels, &pass);
+    kernels = (keel__pass_kernels){&keel__tile_eliminate, &keel__band_normal, KEEL__E_TILES};
+    return a->info.e_cols > 0 ? keel__pass_run(job, &a->stored, kernels, &pass) : KEEL_OK;
 }
 
 keel_status keel__schur_substitute(const keel__job *job, const keel_schur *s, const double *g,
                                    double *x)
 {
     KEEL_PASS(couple(job, s, x + s->a->info.e_cols, false));
-    return solve(job, (keel__diagonal_solve_args){s->a->stored.side[KEEL__E], s->t, g, s->e, x});
+    return keel__diagonal_solve_blocks(
+        job, (keel__diagonal_solve_args){s->a->stored.side[KEEL__E], s->t, g, s->e, x});
 }
 
 keel_status keel_schur_update(keel_schur *s, const keel_vector *d)

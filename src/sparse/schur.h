@@ -3,6 +3,7 @@
 #ifndef KEEL_SPARSE_SCHUR_H
 #define KEEL_SPARSE_SCHUR_H
 
+#include "sparse/kernels/explicit.h"
 #include "sparse/matrix.h"
 
 struct keel_schur {
@@ -27,18 +28,24 @@ keel_status keel__schur_take_damping(const keel__job *job, keel_schur *s, const 
 keel_status keel__schur_multiply(const keel__job *job, const keel_schur *s, const double *x,
                                  keel__reals y);
 
-/* In one pass: rhs = gf - F^T E M ge, and `t` = the inverse factors of S's diagonal blocks. Where
- * two row blocks join the same E block to the same F block their cross term is left out, which
- * keeps the block positive definite. */
+/* In one pass: rhs = gf - F^T E M ge, and unless it is NULL, `t` = S's diagonal blocks without
+ * Df^2. Where two row blocks join the same E block to the same F block their cross term is left
+ * out, which keeps the block positive definite. */
 keel_status keel__schur_eliminate(const keel__job *job, const keel_schur *s, const double *g,
                                   const keel__sums *triangle_sums, double *rhs, double *t);
-
-/* y = the inverse of S's block diagonal, from `t`, times x. */
-keel_status keel__schur_precondition(const keel__job *job, const keel_schur *s, const double *t,
-                                     const double *x, double *y);
 
 /* E's part of x, from g and F's part. */
 keel_status keel__schur_substitute(const keel__job *job, const keel_schur *s, const double *g,
                                    double *x);
+
+/* explicit.c: S as a dense matrix. */
+
+/* Lists F's strips by E block. Waits. */
+keel_status keel__explicit_create(keel__arrays *arrays, const keel_sparse *a, int64_t stride,
+                                  keel__explicit_args *args);
+
+/* Writes the lower triangle of S, column-major with that stride. */
+keel_status keel__explicit_form(const keel__job *job, const keel_schur *s,
+                                const keel__explicit_args *plan, double *dense);
 
 #endif

@@ -4,6 +4,7 @@ void keel__side_add(keel__side *side, int64_t blocks, int width)
 {
     if (blocks == 0) return;
     side->width = side->blocks == 0 || side->width == width ? width : 0;
+    side->widest = (int)keel__max(side->widest, width);
     side->blocks += blocks;
     side->columns += blocks * width;
     side->triangles += blocks * keel__triangle_values(width);

@@ -22,6 +22,7 @@ keel_status keel__storage_visit(const keel__storage *stored, keel_stream *stream
         const keel__group *group = &stored->groups[g];
         KEEL_PASS(KEEL__RUN(&job, tile_visit, &group->shape, group->tiles.count * KEEL__TILE,
                             &(keel__tile_visit_args){group->tiles, visit}));
+        visit.strips_before += group->tiles.count * KEEL__TILE * keel__total_width(&group->shape);
     }
     for (int in_pieces = 0; in_pieces < 2; in_pieces++) {
         keel__band_visit_args args = {stored->bands, in_pieces, visit};

@@ -28,6 +28,13 @@
 
 #define KEEL__SUM_KERNEL(name, grain, sums)                                                        \
     KEEL__LOOP(, name##_run, name, *shape)                                                         \
+    KEEL__DESCRIBE_SUM(name, grain)
+
+#define KEEL__SHAPED_SUM_KERNEL(name, grain, sums)                                                 \
+    KEEL__TILE_LOOPS(name)                                                                         \
+    KEEL__DESCRIBE_SUM(name, grain)
+
+#define KEEL__DESCRIBE_SUM(name, grain)                                                            \
     static void name##_total(const void *args, const double *sum)                                  \
     {                                                                                              \
         name##_finish(args, sum);                                                                  \

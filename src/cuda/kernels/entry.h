@@ -60,6 +60,8 @@ KEEL_INLINE void keel__await_earlier_kernel(void)
     if (keel__grid_sum(part.sum, sums, range.scratch)) name##_finish(&a, part.sum);                \
     }
 
+#define KEEL__SHAPED_SUM_KERNEL KEEL__SUM_KERNEL
+
 /* One tile for each warp, and no loop, whose invariants would cost registers. */
 #define KEEL__TILE_KERNEL(name)                                                                    \
     KEEL__BEGIN(name, KEEL__TILE_BOUNDS)                                                           \

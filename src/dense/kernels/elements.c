@@ -60,15 +60,23 @@ KEEL_INLINE void map_segment(const keel__map_args *a, int64_t first, int64_t end
     map_rows(&same, first, end, j);
 }
 
+/* A GPU divides 32 bits several times faster. */
+KEEL_INLINE int64_t quotient(int64_t a, int64_t b)
+{
+    return (a | b) >> 32 ? a / b : (int64_t)((uint32_t)a / (uint32_t)b);
+}
+
 KEEL_INLINE void map(const keel__map_args *a, const keel__shape *shape, int64_t item,
                      keel__part *part)
 {
-    int64_t run = KEEL__LARGEST_TEAM > 1 ? 1 : a->run, column = item * run / a->strip,
+    int64_t run = KEEL__LARGEST_TEAM > 1 ? 1 : a->run, column = quotient(item * run, a->strip),
             down = item * run - column * a->strip;
-    int64_t top = a->strip == a->rows ? 0 : column / a->cols, j = column - top * a->cols;
+    int64_t top = a->strip == a->rows ? 0 : quotient(column, a->cols), j = column - top * a->cols;
     top *= a->strip;
-    for (int64_t count; run > 0 && top < a->rows; run -= count, down = 0) {
-        count = keel__max(1, keel__min(run, a->strip - down));
+    if (KEEL__LARGEST_TEAM > 1) map_segment(a, top + down, top + down + 1, j);
+    for (int64_t count; KEEL__LARGEST_TEAM == 1 && run > 0 && top < a->rows;
+         run -= count, down = 0) {
+        count = keel__min(run, a->strip - down);
         map_segment(a, top + down, top + down + count, j);
         if (++j == a->cols) j = 0, top += a->strip;
     }
@@ -105,6 +113,9 @@ KEEL_INLINE void scales(const keel__scales_args *a, const keel__shape *shape, in
 {
     double size = element(&a->size, i, 0);
     int exponent = size != 0 && isfinite(size) ? ilogb(size) >> a->root : 0;
-    a->scale[i] = ldexp(a->again ? a->scale[i] : 1, (int)keel__min(-exponent, 1023));
+    a->scale[i] = ldexp(!isfinite(size) ? nan("")
+                        : a->again      ? a->scale[i]
+                                        : 1,
+                        (int)keel__min(-exponent, 1023));
 }
 KEEL__KERNEL(scales, KEEL__LIGHT)

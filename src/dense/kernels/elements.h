@@ -32,7 +32,8 @@ typedef struct keel__shorten_args {
 } keel__shorten_args;
 KEEL__DECLARE_KERNEL(shorten, keel__shorten_args);
 
-/* scale_i = a power of two near 1 / |size_i|, or its root; times the old scale_i if `again`. */
+/* scale_i = a power of two near 1 / |size_i|, or its root; times the old scale_i if `again`.
+ * NaN if the size is not finite, since a factorisation can lose a single such element. */
 typedef struct keel__scales_args {
     keel__grid size;
     bool root, again;

@@ -25,11 +25,11 @@ KEEL_INLINE void measure_finish(const keel__measure_args *a, const double *sum)
 }
 KEEL__SUM_KERNEL(measure, KEEL__LIGHT, 1)
 
-KEEL_INLINE void scramble(const keel__reals *a, const keel__shape *shape, int64_t i,
+KEEL_INLINE void scramble(const keel__scramble_args *a, const keel__shape *shape, int64_t i,
                           keel__part *part)
 {
     uint64_t bits = (uint64_t)(i + 1) * 0x9e3779b97f4a7c15u;
     bits = (bits ^ bits >> 31) * 0xbf58476d1ce4e5b9u;
-    keel__set_real(*a, i, (double)(bits >> 11) * 0x1p-52 - 1);
+    keel__set_real(a->x, i * a->step, i == a->huge ? 1e37 : (double)(bits >> 11) * 0x1p-52 - 1);
 }
 KEEL__KERNEL(scramble, KEEL__LIGHT)

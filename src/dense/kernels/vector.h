@@ -24,6 +24,11 @@ typedef struct keel__measure_args {
 KEEL__DECLARE_KERNEL(measure, keel__measure_args);
 
 /* Fills an array with numbers from -1 to 1 that look random, and are always the same. */
-KEEL__DECLARE_KERNEL(scramble, keel__reals);
+typedef struct keel__scramble_args {
+    keel__reals x;
+    int64_t step;
+    int64_t huge; /* this one gets 10^37 instead; -1 for none */
+} keel__scramble_args;
+KEEL__DECLARE_KERNEL(scramble, keel__scramble_args);
 
 #endif

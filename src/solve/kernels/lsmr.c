@@ -96,12 +96,15 @@ KEEL_INLINE void lsmr_step(const keel__lsmr_args *a, const keel__shape *shape, i
 KEEL_INLINE void lsmr_step_finish(const keel__lsmr_args *a, const double *sum)
 {
     keel__lsmr_state *s = a->state;
-    double norm_a = s->progress.operator_norm, norm_x = sqrt(sum[0]),
-           tolerance = a->limits.tolerance;
+    double norm_a = s->progress.operator_norm, norm_x = sqrt(sum[0]);
+    /* Either A x = b or A^T r = 0. Where nothing is left, these are 0 / 0. */
+    double residual =
+        fmin(s->norm_r / (s->norm_b + norm_a * norm_x), fabs(s->zeta_bar) / (norm_a * s->norm_r));
+    s->progress.residual = s->zeta_bar == 0 ? 0 : residual;
     if (!isfinite(norm_x + s->norm_r + s->zeta_bar))
         s->progress.stop = KEEL__BREAKDOWN;
-    else if (s->norm_r <= tolerance * (s->norm_b + norm_a * norm_x) || /* A x = b */
-             fabs(s->zeta_bar) <= tolerance * norm_a * s->norm_r)      /* A^T r = 0 */
+    else if (s->progress.residual <=
+             (s->progress.iterations >= a->limits.min_iterations ? a->limits.tolerance : 1e-16))
         s->progress.stop = KEEL__CONVERGED;
     else if (s->progress.iterations >= a->limits.max_iterations)
         s->progress.stop = KEEL__OUT_OF_ITERATIONS;

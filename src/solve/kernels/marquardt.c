@@ -16,14 +16,14 @@ KEEL__KERNEL(damp, KEEL__LIGHT)
 KEEL_INLINE void try_step(const keel__try_step_args *a, const keel__shape *shape, int64_t i,
                           keel__part *part)
 {
-    double x = a->x[i], step = a->step[i];
+    double x = a->x ? a->x[i] : 1, step = a->step[i];
     /* This holds for an inexact step too, because CG's residual is orthogonal to its iterate. */
     part->sum[0] += step * (a->gradient[i] + a->damping[i] * step) / 2;
     /* Lengths are weighted by D, so that they do not depend on the parameters' units. */
     double weight = a->gradient[i] == 0 && step == 0 ? 0 : a->damping[i];
     part->sum[1] += weight * step * step;
     part->sum[2] += weight == 0 ? 0 : weight * x * x;
-    a->trial[i] = x - step;
+    if (a->x) a->trial[i] = x - step;
 }
 
 KEEL_INLINE void try_step_finish(const keel__try_step_args *a, const double *sum)

@@ -19,7 +19,8 @@ typedef struct keel__step_sums {
     double cost; /* at the trial point */
 } keel__step_sums;
 
-/* trial = x - step, where (J^T J + D^2) step = gradient. Adds to the sums. */
+/* trial = x - step, where (J^T J + D^2) step = gradient. Adds to the sums. Without x it
+ * does only that, and takes the parameters to be of size 1. */
 typedef struct keel__try_step_args {
     const double *x, *step, *gradient, *damping;
     double *trial;

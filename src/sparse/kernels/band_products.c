@@ -171,21 +171,64 @@ KEEL_INLINE void normal_band(const keel__band_args *a, const keel__shape *shape,
 }
 BAND_KERNEL(band_normal, normal_band)
 
+/* Where a band's E cell starts, and its block. */
+typedef struct e_cell {
+    int64_t strip;
+    keel__column_block block;
+} e_cell;
+
+KEEL_INLINE double entry_at(const keel__band *b, const keel__shape *shape, int64_t r, int64_t j)
+{
+    return keel__real_at(b->values, shape->f32, r * b->width + j);
+}
+
+/* u = (I - E M E^T) times strip j, which is the strip less its part along each row of T E^T. */
+KEEL_INLINE void project_out(const keel__band_args *a, const keel__shape *shape,
+                             const keel__band *b, e_cell e, int64_t j, double *u)
+{
+    for (int r = 0; r < b->height; r++) u[r] = entry_at(b, shape, r, j);
+    for (int64_t p = 0; p < e.block.width; p++) {
+        const double *t = a->pass.t + e.block.triangle + keel__triangle_values(p);
+        double q[KEEL__MAX_HEIGHT], along = 0;
+        for (int r = 0; r < b->height; r++) {
+            q[r] = 0;
+            for (int64_t k = 0; k <= p; k++) q[r] += t[k] * entry_at(b, shape, r, e.strip + k);
+            along += q[r] * entry_at(b, shape, r, j);
+        }
+        for (int r = 0; r < b->height; r++) u[r] -= along * q[r];
+    }
+}
+
 /* Strip j, which is column q of its cell, adds column q of the cell's triangle. */
 KEEL_INLINE void add_gram(const keel__band_args *a, const keel__shape *shape,
-                          const keel__part *part, const keel__band *b, uint32_t j, int side,
-                          int32_t column)
+                          const keel__part *part, const keel__band *b, e_cell e, uint32_t j,
+                          const keel__target *to, const keel__side *side, int32_t column)
 {
-    if (!a->pass.out[side].y.at) return;
-    keel__adder adder = keel__adder_of(&a->pass.out[side].sums, shape, part);
-    keel__column_block block = keel__block_holding(&a->pass.side[side], column);
-    int64_t q = column - block.start;
-    for (int64_t p = q; p < block.width; p++) {
+    if (!to->y.at) return;
+    keel__adder adder = keel__adder_of(&to->sums, shape, part);
+    keel__column_block block = keel__block_holding(side, column);
+    double u[KEEL__MAX_HEIGHT];
+    project_out(a, shape, b, e, j, u);
+    for (int64_t q = column - block.start, p = q; p < block.width; p++) {
         double sum = 0;
-        for (int64_t r = 0, at = j; r < b->height; r++, at += b->width)
-            sum += keel__real_at(b->values, shape->f32, at) *
-                   keel__real_at(b->values, shape->f32, at + p - q);
+        for (int r = 0; r < b->height; r++) sum += u[r] * entry_at(b, shape, r, j + p - q);
         keel__add(adder, block.triangle + keel__triangle_values(p) + q, sum);
+    }
+}
+
+KEEL_INLINE void add_grams(const keel__band_args *a, const keel__shape *shape,
+                           const keel__part *part, const keel__band *b, e_cell e,
+                           const keel__target *targets)
+{
+    const keel__side *side = a->pass.side;
+    int32_t e_columns = (int32_t)side[KEEL__E].columns;
+    for (uint32_t j = b->begin; j < b->end; j += (uint32_t)b->team) {
+        int32_t column = keel__column_of_strip(b, shape, j);
+        if (column < e_columns)
+            add_gram(a, shape, part, b, e, j, &targets[KEEL__E], &side[KEEL__E], column);
+        else
+            add_gram(a, shape, part, b, e, j, &targets[KEEL__F], &side[KEEL__F],
+                     column - e_columns);
     }
 }
 
@@ -193,13 +236,27 @@ KEEL_INLINE void band_gram(const keel__band_args *a, const keel__shape *shape, i
                            keel__part *part)
 {
     keel__band b = keel__open_band(&a->bands, shape, a->in_pieces, i);
-    int32_t e_columns = (int32_t)a->pass.side[KEEL__E].columns;
-    for (uint32_t j = b.begin; j < b.end; j += (uint32_t)b.team) {
-        int32_t column = keel__column_of_strip(&b, shape, j);
-        if (column < e_columns)
-            add_gram(a, shape, part, &b, j, KEEL__E, column);
-        else
-            add_gram(a, shape, part, &b, j, KEEL__F, column - e_columns);
-    }
+    e_cell none = {0, {0, 0, 0}};
+    add_grams(a, shape, part, &b, none, a->pass.out);
 }
 KEEL__KERNEL(band_gram, KEEL__MEDIUM)
+
+/* A piece does not look for its band's E cell, and so adds plain F^T F: a weaker preconditioner. */
+KEEL_INLINE void band_eliminate(const keel__band_args *a, const keel__shape *shape, int64_t i,
+                                keel__part *part)
+{
+    keel__band b = keel__open_band(&a->bands, shape, a->in_pieces, i);
+    e_cell e = {0, {0, 0, 0}};
+    if (a->pass.x[KEEL__E]) {
+        KEEL__WITH_HEIGHT(most, shape, b.height, normal_band(a, shape, part, &b, most));
+    }
+    for (uint32_t j = 0; !a->in_pieces && shape->e_cell >= 0 && j < b.end && e.block.width == 0;
+         j++) {
+        int32_t column = keel__column_of_strip(&b, shape, j);
+        e.strip = j;
+        if (column < a->pass.side[KEEL__E].columns)
+            e.block = keel__block_holding(&a->pass.side[KEEL__E], column);
+    }
+    add_grams(a, shape, part, &b, e, a->pass.second);
+}
+KEEL__KERNEL(band_eliminate, KEEL__MEDIUM)

@@ -27,8 +27,11 @@ KEEL_INLINE void visit_strip(const keel__band_visit_args *a, const keel__shape *
                              source + r * pitch,
                              b->row + r,
                              column,
-                             j == 0,
-                             false};
+                             false,
+                             b->first_strip,
+                             b->width,
+                             r,
+                             j};
         keel__visit_entry(v, action, entry);
     }
 }

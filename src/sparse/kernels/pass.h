@@ -77,6 +77,7 @@ KEEL__DECLARE_KERNEL(tile_schur, keel__tile_args);
 /* out[F] = F^T E xe, and second[F] = the diagonal blocks of F^T (I - E M E^T) F, taken row block by
  * row block. */
 KEEL__DECLARE_KERNEL(tile_eliminate, keel__tile_args);
+KEEL__DECLARE_KERNEL(band_eliminate, keel__band_args);
 
 /* Empties the sums into their targets. Items are F's sums, and then the E blocks that no tile owns.
  */

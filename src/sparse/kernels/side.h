@@ -8,6 +8,7 @@ typedef struct keel__side {
     int64_t blocks, columns;
     int64_t triangles; /* values in the lower triangles of its diagonal blocks */
     int width;         /* of every block; 0 if they differ, and only then are there tables */
+    int widest;
     int32_t *start, *block_of;
     int64_t *triangle;
 } keel__side;

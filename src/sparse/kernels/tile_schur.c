@@ -161,13 +161,14 @@ KEEL_INLINE void tile_eliminate(const keel__tile_args *a, const keel__shape *sha
 {
     OPEN_TILE(rows);
     keel__lanes w[KEEL__MAX_HEIGHT * KEEL__MAX_HEIGHT];
-    project_out_e(pass, shape, &rows, w);
+    if (pass->second[KEEL__F].y.at) project_out_e(pass, shape, &rows, w);
     if (shape->e_cell >= 0) {
         keel__lanes y[KEEL__MAX_HEIGHT];
         keel__lanes_clear(y, shape->height);
         gather_multiply(pass, shape, cell_of(&rows, shape, shape->e_cell), y);
         EACH_F_CELL(k, transpose_add(pass, shape, part, cell_of(&rows, shape, k), y));
     }
+    if (!pass->second[KEEL__F].y.at) return;
     EACH_F_CELL(k, add_weighted_gram(pass, shape, part, cell_of(&rows, shape, k), w));
 }
 KEEL__TILE_KERNEL(tile_eliminate)

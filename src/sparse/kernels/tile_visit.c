@@ -21,8 +21,11 @@ KEEL_INLINE void visit_cell(const keel__tile_visit_args *a, const keel__shape *s
                                  source + r * pitch + c,
                                  row + r,
                                  column + c,
-                                 k == 0 && c == 0,
-                                 true};
+                                 true,
+                                 slot * across,
+                                 across,
+                                 r,
+                                 keel__cell_offset(shape, k) + c};
             keel__visit_entry(&a->visit, action, entry);
         }
     }

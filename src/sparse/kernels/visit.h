@@ -11,8 +11,12 @@ typedef enum keel__action {
     KEEL__READ,     /* put it there */
     KEEL__SCALE,    /* multiply it by array[its column] */
     KEEL__DIAGONAL, /* array[row] = the value, if it is on the diagonal */
-    KEEL__LOCATE,   /* indices[row] = where the row starts, as keel_rows has it */
-    KEEL__COLUMNS   /* indices[its place in the bands] = its column */
+    KEEL__DENSE,    /* array[row first + column end] = the value */
+    KEEL__STRIPS,   /* array[its strip times `end` + its row there] = the value */
+    KEEL__STRIP_PLACES, /* indices[3 times its strip] = its column, its band's first strip, and its
+                           end */
+    KEEL__LOCATE,       /* indices[row] = where the row starts, as keel_rows has it */
+    KEEL__COLUMNS       /* indices[its place in the bands] = its column */
 } keel__action;
 
 typedef struct keel__visit {
@@ -22,6 +26,7 @@ typedef struct keel__visit {
     keel__offsets indices;
     bool by_rows; /* the caller's values are in CRS order, and not cell by cell */
     keel__side side[KEEL__SIDES];
+    int64_t strips_before;
 } keel__visit;
 
 typedef struct keel__entry {
@@ -29,7 +34,9 @@ typedef struct keel__entry {
     int64_t at;          /* among those */
     int64_t source;      /* among the caller's */
     int64_t row, column; /* in the whole matrix */
-    bool starts_row, tiled;
+    bool tiled;
+    /* Strips are numbered through the matrix, with each slot of a tile as a band. */
+    int64_t first_strip, width, r, j;
 } keel__entry;
 
 KEEL_INLINE bool keel__visit_misses(const keel__visit *v, int64_t first, int64_t count)
@@ -48,8 +55,18 @@ KEEL_INLINE void keel__visit_entry(const keel__visit *v, keel__action action, ke
         keel__set_real(e.values, e.at, keel__real(e.values, e.at) * keel__real(v->array, e.column));
     if (action == KEEL__DIAGONAL && e.row == e.column)
         keel__set_real(v->array, e.row, keel__real(e.values, e.at));
-    if (action == KEEL__LOCATE && e.starts_row)
+    if (action == KEEL__LOCATE && e.j == 0)
         keel__set_offset(v->indices, e.row, (int64_t)keel__reals_from(e.values, e.at).at + e.tiled);
+    if (action == KEEL__DENSE)
+        keel__set_real(v->array, e.row * v->first + e.column * v->end, keel__real(e.values, e.at));
+    int64_t first = v->strips_before + e.first_strip, strip = first + e.j;
+    if (action == KEEL__STRIPS)
+        keel__set_real(v->array, strip * v->end + e.r, keel__real(e.values, e.at));
+    if (action == KEEL__STRIP_PLACES && e.r == 0) {
+        keel__set_offset(v->indices, 3 * strip, e.column);
+        keel__set_offset(v->indices, 3 * strip + 1, first);
+        keel__set_offset(v->indices, 3 * strip + 2, first + e.width);
+    }
     if (action == KEEL__COLUMNS) keel__set_offset(v->indices, e.at, e.column);
 }
 

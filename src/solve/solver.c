@@ -1,0 +1,204 @@
+/* The public side of a linear solver. */
+#include "solve/solver.h"
+
+#include <stdio.h>
+#include <strings.h>
+
+static const char *const method_names[] = {"auto",     "cg", "cgnr", "lsmr", "schur", "dense-schur",
+                                           "cholesky", "lu", "qr",   "svd",  NULL};
+static const char *const preconditioner_names[] = {
+    "auto", "none", "jacobi", "block-jacobi", "schur-jacobi", "custom", NULL};
+
+const char *keel_method_name(keel_method method)
+{
+    return (unsigned)method <= KEEL_METHOD_SVD ? method_names[method] : "unknown";
+}
+
+const char *keel_preconditioner_name(keel_preconditioner preconditioner)
+{
+    return (unsigned)preconditioner <= KEEL_PRECONDITIONER_CUSTOM
+               ? preconditioner_names[preconditioner]
+               : "unknown";
+}
+
+static keel_status parse(const char *name, const char *const *names, const char *what, int *number)
+{
+    KEEL__REQUIRE(name, "the name of the %s is NULL", what);
+    char all[128] = "";
+    for (*number = 0; names[*number]; ++*number) {
+        if (strcasecmp(name, names[*number]) == 0) return KEEL_OK;
+        snprintf(all + strlen(all), sizeof all - strlen(all), "%s%s",
+                 *number == 0         ? ""
+                 : names[*number + 1] ? ", "
+                                      : " or ",
+                 names[*number]);
+    }
+    return KEEL_FAIL(KEEL_ERR_ARG, "\"%s\" is not a %s: write %s", name, what, all);
+}
+
+keel_status keel_method_parse(const char *name, keel_method *method)
+{
+    KEEL__NOT_NULL(method);
+    int number;
+    KEEL_PASS(parse(name, method_names, "method", &number));
+    *method = (keel_method)number;
+    return KEEL_OK;
+}
+
+keel_status keel_preconditioner_parse(const char *name, keel_preconditioner *preconditioner)
+{
+    KEEL__NOT_NULL(preconditioner);
+    int number;
+    KEEL_PASS(parse(name, preconditioner_names, "preconditioner", &number));
+    *preconditioner = (keel_preconditioner)number;
+    return KEEL_OK;
+}
+
+static keel_status create(keel_solver made, const keel_solver_options *options, keel_solver **out)
+{
+    if (options) made.plan = *options;
+    KEEL_PASS(keel__count_check(made.op.rows, "rows"));
+    KEEL_PASS(keel__count_check(made.op.cols, "columns"));
+    KEEL_PASS(keel__plan_check(&made.plan, made.a != NULL, made.op.rows, made.op.cols));
+    const keel_operator *custom = &made.plan.custom;
+    int64_t unknowns =
+        made.op.cols - (made.a && made.plan.method == KEEL_METHOD_SCHUR ? made.a->info.e_cols : 0);
+    KEEL__REQUIRE(!custom->apply || (custom->rows == unknowns && custom->cols == unknowns),
+                  "the custom preconditioner is %" PRId64 " by %" PRId64 ", but CG has %" PRId64
+                  " unknowns",
+                  custom->rows, custom->cols, unknowns);
+    keel_solver *s = NULL;
+    KEEL_PASS(KEEL__HOST_NEW(s, 1));
+    *s = made;
+    s->arrays.stream = s->job.stream;
+    keel_status status = keel__system_create(s);
+    if (status == KEEL_OK && s->a) status = keel__transpose_expect(s->a);
+    if (status == KEEL_OK)
+        *out = s;
+    else
+        keel_solver_destroy(s);
+    return status;
+}
+
+keel_status keel_solver_create(keel_sparse *a, const keel_solver_options *options,
+                               keel_solver **out)
+{
+    KEEL__CLEAR_OUT(out);
+    KEEL__REQUIRE(a, "the matrix is NULL");
+    return create((keel_solver){{a->arrays.stream}, .a = a, {a->info.rows, a->info.cols}}, options,
+                  out);
+}
+
+keel_status keel_solver_create_for_operator(keel_stream *stream, const keel_operator *a,
+                                            const keel_solver_options *options, keel_solver **out)
+{
+    KEEL__CLEAR_OUT(out);
+    KEEL__NOT_NULL(stream);
+    KEEL__REQUIRE(a && a->apply, "the operator or its function is NULL");
+    return create((keel_solver){{stream}, .op = *a}, options, out);
+}
+
+void keel_solver_destroy(keel_solver *solver)
+{
+    if (!solver) return;
+    keel_factor_destroy(solver->factor);
+    keel__normal_release(&solver->normal);
+    keel__arrays_release(&solver->arrays);
+    free(solver);
+}
+
+static keel_status read_options(keel_solver *s, const keel_solve_options *given)
+{
+    keel_solve_options *o = &s->options;
+    *o = given ? *given : (keel_solve_options){0};
+    if (o->d) KEEL_PASS(keel__vector_check(o->d, "d", s->op.cols, s->job.stream));
+    KEEL__REQUIRE(
+        o->tolerance >= 0 && o->tolerance < 1 && o->model_tolerance >= 0,
+        "the tolerance is %g and the model's %g; neither may be negative, and the first is below 1",
+        o->tolerance, o->model_tolerance);
+    if (o->max_iterations == 0)
+        o->max_iterations =
+            keel__max(o->min_iterations, 1000 + 100 * keel__min(s->op.rows, s->op.cols));
+    KEEL__REQUIRE(o->min_iterations >= 0 && o->max_iterations >= o->min_iterations,
+                  "min_iterations is %" PRId64 " and max_iterations %" PRId64, o->min_iterations,
+                  o->max_iterations);
+    return KEEL_OK;
+}
+
+static keel_status prepare(const keel_solver *s)
+{
+    KEEL_PASS(keel__not_capturing(s->job.stream, "a solve"));
+    KEEL_PASS(keel__prepare(s->job.stream, &keel__cg_start, &keel__no_shape));
+    KEEL_PASS(keel__prepare(s->job.stream, &keel__lsmr_u, &keel__no_shape));
+    return s->a ? keel__sparse_prepare(s->a, s->plan.method == KEEL_METHOD_SCHUR) : KEEL_OK;
+}
+
+/* One method's lack of memory is no failure while another is left to try. */
+static keel_status try_in_turn(keel_solver *s, const keel_vector *guess)
+{
+    keel__attempt attempts[KEEL__MOST_ATTEMPTS];
+    keel__kept_error error;
+    keel_status status = KEEL_OK;
+    KEEL_PASS(keel__choose_attempts(s, attempts));
+    keel__error_keep(&error);
+    for (const keel__attempt *next = attempts;
+         next->method && !s->summary.converged && !s->cancelled; next++) {
+        keel__error_restore(&error);
+        KEEL_PASS(keel__system_restart(s, guess));
+        status = keel__attempt_solve(s, *next);
+        if (status != KEEL_OK && status != KEEL_ERR_MEMORY) return status;
+    }
+    return status;
+}
+
+static keel_status hand_over(keel_solver *s, keel_vector *x)
+{
+    keel_solve_summary *summary = &s->summary;
+    double stored;
+    summary->residual_norm = s->now.residual * s->b_scale;
+    summary->solution_norm = s->now.x * s->b_scale;
+    KEEL_PASS(
+        keel__combine_arrays(&s->job, x->size, (keel__combine_args){x->data, s->b_scale, {s->x}}));
+    KEEL_PASS(keel__norm(&s->job, x->size, x->data, &stored));
+    if (summary->converged && s->now.x > 0 &&
+        !(isnormal(stored) && fabs(stored / summary->solution_norm - 1) < 1e-6))
+        return KEEL_FAIL(KEEL_ERR_NUMERIC, "the solution is outside the range of %s",
+                         x->data.f32 ? "f32" : "f64");
+    return KEEL_OK;
+}
+
+keel_status keel_solver_solve(keel_solver *solver, const keel_vector *b, keel_vector *x,
+                              const keel_solve_options *options, keel_solve_summary *summary)
+{
+    KEEL__NOT_NULL(solver);
+    keel_solver *s = solver;
+    KEEL_PASS(keel__vector_check(b, "b", s->op.rows, s->job.stream));
+    KEEL_PASS(keel__vector_check(x, "x", s->op.cols, s->job.stream));
+    KEEL_PASS(read_options(s, options));
+    double called = keel_clock();
+    KEEL_PASS(prepare(s));
+    s->summary =
+        (keel_solve_summary){s->job.stream->queue.device, .startup_seconds = keel_clock() - called};
+    s->cancelled = false;
+    KEEL_PASS(keel__system_take(s, b));
+    KEEL_PASS(try_in_turn(s, x));
+    KEEL_PASS(hand_over(s, x));
+    s->summary.seconds = keel_clock() - called - s->summary.startup_seconds;
+    if (summary) *summary = s->summary;
+    if (s->summary.converged) return KEEL_OK;
+    return KEEL_FAIL(s->cancelled ? KEEL_ERR_CANCELLED : KEEL_ERR_CONVERGENCE,
+                     "%s did not converge: %s; after %" PRId64
+                     " iterations the residual norm is %g",
+                     keel_method_name(s->summary.method), s->summary.reason, s->summary.iterations,
+                     s->summary.residual_norm);
+}
+
+keel_status keel_solve(keel_sparse *a, keel_method method, const keel_vector *b, keel_vector *x,
+                       const keel_solve_options *options, keel_solve_summary *summary)
+{
+    keel_solver *solver;
+    KEEL_PASS(keel_solver_create(a, &(keel_solver_options){method}, &solver));
+    keel_status status = keel_solver_solve(solver, b, x, options, summary);
+    keel_solver_destroy(solver);
+    return status;
+}

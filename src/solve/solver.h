@@ -1,0 +1,95 @@
+/* A keel_solver from the inside.
+ *
+ * Every method finds a correction dx from the residual of the system [A; D] x = [b; 0], so a
+ * starting guess and refinement work alike for all. b and x are divided by a power of two near |b|,
+ * and CG and LSMR see A divided by another, so that no square overflows or vanishes. */
+#ifndef KEEL_SOLVE_SOLVER_H
+#define KEEL_SOLVE_SOLVER_H
+
+#include "solve/normal.h"
+
+typedef struct keel__norms {
+    double x, residual, gradient; /* the residual is that of A alone */
+} keel__norms;
+
+struct keel_solver {
+    keel__job job;
+    keel__arrays arrays;
+    keel_sparse *a; /* NULL for the caller's operator */
+    keel_operator op;
+    keel_solver_options plan;
+
+    double *b, *x, *dx;
+    double *d, *damping; /* D and D^2 */
+    double *residual;    /* over the rows of A, and then of D */
+    double *gradient;    /* [A; D]^T residual */
+    double *scale, *over_rows, *over_cols;
+
+    /* Of the solve at hand: */
+    keel_solve_options options;
+    keel_solve_summary summary;
+    double a_scale, b_scale;
+    double b_norm, b_gradient; /* |b| and |A^T b|, as scaled */
+    keel__norms now;
+    bool cancelled;
+
+    /* Each is made when a method first needs it. */
+    keel__cg_args cg;
+    keel__lsmr_args lsmr;
+    keel__normal normal;
+    keel_factor *factor;
+};
+
+/* system.c */
+
+keel_status keel__system_create(keel_solver *s);
+keel_status keel__system_take(keel_solver *s, const keel_vector *b);
+
+/* y = scale op([A; D]) x; without D if the solve has none. */
+keel_status keel__system_multiply(const keel__job *job, const keel_solver *s, keel_transpose op,
+                                  double scale, const double *x, double *y);
+
+/* Sets x to the guess, or to 0, and measures it. */
+keel_status keel__system_restart(keel_solver *s, const keel_vector *x);
+
+/* Sets the residual, the gradient and s->now. Waits. */
+keel_status keel__system_measure(keel_solver *s);
+
+/* About the root mean square of the system's singular values. Waits. */
+keel_status keel__system_size(keel_solver *s, double *size);
+
+/* Whether A x = A^T x for a random x, and A's diagonal is positive. Waits. */
+keel_status keel__system_may_be_definite(keel_solver *s, bool *possible);
+
+/* s->scale = a_scale / A's diagonal. */
+keel_status keel__system_invert_diagonal(const keel_solver *s);
+
+/* Whether D has no zero, so that the solution is unique. Waits. */
+keel_status keel__system_is_damped_throughout(const keel_solver *s, bool *throughout);
+
+keel_status keel__apply_callers(const keel__job *job, const keel_operator *op, keel_transpose way,
+                                const double *x, double *y);
+
+/* methods.c */
+
+typedef struct keel__attempt {
+    keel_method method;
+    int64_t max_iterations;
+    bool must_be_shortest; /* CG has to show that its answer is */
+} keel__attempt;
+
+keel_status keel__plan_check(const keel_solver_options *plan, bool has_matrix, int64_t rows,
+                             int64_t cols);
+
+/* Improves x by one method, and gives the verdict in the summary. Returns KEEL_OK also if that is
+ * no. */
+keel_status keel__attempt_solve(keel_solver *s, keel__attempt attempt);
+
+/* choose.c */
+
+enum { KEEL__MOST_ATTEMPTS = 9 };
+
+/* The methods to try in turn, ended by one that is AUTO. Waits. */
+keel_status keel__choose_attempts(keel_solver *s, keel__attempt *attempts);
+
+#endif
