@@ -37,6 +37,7 @@ const char *ceres_descend(const bundle_problem *p, int solver, int threads, desc
     static const char *const names[] = {"Ceres, iterative", "Ceres, sparse", "Ceres, dense"};
     static const ceres::LinearSolverType types[] = {ceres::ITERATIVE_SCHUR, ceres::SPARSE_SCHUR,
                                                     ceres::DENSE_SCHUR};
+    FLAGS_minloglevel = google::GLOG_ERROR;
     ceres::Problem problem;
     ceres::Solver::Options options;
     options.linear_solver_ordering = std::make_shared<ceres::ParameterBlockOrdering>();

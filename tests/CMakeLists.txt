@@ -12,6 +12,7 @@ add_executable(keel-tests reference.c samples.c test_arithmetic.c test_cache.c t
                           test_sparse_input.c test_sparse_large.c test_sparse_products.c
                           test_sparse_values.c test_user_kernels.c test_vector.c)
 keel_embed(keel-tests camera_source ../examples/bundle_adjust/camera.h)
+keel_embed(keel-tests pose_source ../examples/pose_graph/model.h)
 keel_embed(keel-tests models_source models.h)
 find_package(OpenMP REQUIRED COMPONENTS C)
 target_link_libraries(keel-tests PRIVATE keel_test_common OpenMP::OpenMP_C)

@@ -61,6 +61,19 @@ def test_generated_scene_falls_to_its_noise(device, tmp_path):
     assert got["final_cost"] == pytest.approx(0.5**2 * freedom / 2, rel=0.05)
 
 
+def test_the_point_cloud_holds_the_points_and_the_cameras_centres(tmp_path):
+    cloud = tmp_path / "scene.ply"
+    _, (_, cameras, points) = solve(
+        tmp_path, "cpu", "--cameras", 9, "--points", 300, "--cloud", cloud
+    )
+    header, body = cloud.read_text().split("end_header\n")
+    vertices = np.array(body.split(), dtype=float).reshape(-1, 6)
+    centres = -Rotation.from_rotvec(cameras[:, :3]).inv().apply(cameras[:, 3:6])
+    assert header.startswith("ply\nformat ascii 1.0\nelement vertex 309\n")
+    assert vertices[:, :3] == pytest.approx(np.r_[points, centres], abs=1e-9)
+    assert (vertices[:, 4] == 0).sum() == 9
+
+
 def test_any_order_and_any_track_length(device, tmp_path):
     """Exact pixels, so the best cost is 0. Point 0 is seen 2500 times, 1 once and 2 never."""
     rng = np.random.default_rng(1)

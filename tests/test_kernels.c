@@ -2,7 +2,7 @@
 #include "check.h"
 #include "cuda/compiler.h"
 
-extern const char camera_source[];
+extern const char camera_source[], pose_source[];
 
 KEEL_RANGE_KERNEL(halve, (double *x;), args->x[i] /= 2;)
 
@@ -19,6 +19,8 @@ static void compile_every_kernel(int architecture)
             keel__launch launch = {&(keel__kernel){.file = s->name},
                                    tiled || modelled ? &tiles[i] : &others[i]};
             if (modelled) launch.model = (keel__model_source){camera_source, "reprojection_error"};
+            if (strstr(s->name, "update.c"))
+                launch.model = (keel__model_source){pose_source, "move_pose"};
             if (strstr(s->name, "for_each"))
                 launch.model = (keel__model_source){halve.source, "body"};
             keel__blob cubin;

@@ -116,10 +116,10 @@ def test_bad_files_are_named_with_line_and_cause(content, message, tmp_path):
 
 
 def test_a_size_that_cannot_fit_is_refused_at_once():
-    if info()["devices"][0]["memory_bytes"] > 300 << 30:
+    if info()["devices"][0]["memory_bytes"] > 560 << 30:
         pytest.skip("it would fit in this machine")
     done = run("keel", "solve", "-", input=BANNER + "2000000000 2000000000 1\n1 1 1\n", status=1)
-    assert "takes about 313 GiB" in done.stderr
+    assert "takes about 566 GiB" in done.stderr
 
 
 def test_right_hand_side_of_another_size_is_refused(tmp_path):
@@ -138,3 +138,42 @@ def test_file_names_stay_text_in_json(tmp_path):
     b = tmp_path / 'b "\\\n é.mtx'
     b.write_text("%%MatrixMarket matrix array real general\n3 1\n1\n2\n3\n")
     assert run_json("keel", "solve", "-", b, input=CLEAN)["rhs"] == str(b)
+
+
+def second_difference(n):
+    return scipy.sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (n, n))
+
+
+def hard_matrix(kind):
+    random = np.random.default_rng(1)
+    grid = scipy.sparse.kronsum(second_difference(30), second_difference(30))
+    graded = scipy.sparse.diags(10 ** random.uniform(-2, 2, 900))
+    thin = scipy.sparse.random(1200, 300, 0.02, format="csr", random_state=1)
+    return {
+        "graded plate": graded @ grid @ grid @ graded,
+        "indefinite": grid - 0.7 * scipy.sparse.eye(900),
+        "unsymmetric": graded @ (grid + scipy.sparse.diags([-0.5, 0.5], [-1, 1], (900, 900))),
+        "singular": grid - scipy.sparse.diags(np.asarray(grid.sum(axis=1)).ravel()),
+        "repeated columns": scipy.sparse.hstack([thin, 3 * thin[:, :50]])
+        @ graded.tocsr()[:350, :350],
+        "repeated rows": scipy.sparse.hstack([thin, 3 * thin[:, :50]]).T,
+    }[kind]
+
+
+@pytest.mark.parametrize(
+    "kind",
+    ["graded plate", "indefinite", "unsymmetric", "singular", "repeated columns", "repeated rows"],
+)
+def test_the_default_solves_hard_matrices_as_numpy_does(kind, device, tmp_path):
+    a = hard_matrix(kind)
+    b = np.cos(np.arange(a.shape[0]))
+    scipy.io.mmwrite(str(tmp_path / "a.mtx"), a, precision=17)
+    scipy.io.mmwrite(str(tmp_path / "b.mtx"), b[:, None], precision=17)
+    regular = kind in ("graded plate", "indefinite", "unsymmetric")
+    expected = (
+        np.linalg.solve(a.toarray(), b)
+        if regular
+        else np.linalg.lstsq(a.toarray(), b, rcond=None)[0]
+    )
+    x = solution(tmp_path / "a.mtx", tmp_path, tmp_path / "b.mtx", "--device", device)
+    assert np.linalg.norm(x - expected) < 1e-7 * np.linalg.norm(expected)

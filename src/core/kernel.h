@@ -95,6 +95,7 @@ typedef struct keel__kernel {
                 keel__part *part);
     void (*finish)(const void *args, const double *sum); /* NULL unless the kernel sums */
     const struct keel__kernel *resident; /* NULL, or the form for a GPU that keeps the sums close */
+    bool teams;                          /* a thread takes one item, and does not loop */
     bool fills_shared;                   /* it may take all of a block's shared memory */
 } keel__kernel;
 

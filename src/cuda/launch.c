@@ -8,12 +8,18 @@ static keel_status prepare(const keel__queue *queue, const keel__launch *launch)
     return keel__module_function(queue, launch, &function);
 }
 
-static unsigned grid_size(const keel__launch *launch)
+/* Starting a block takes longer than a light kernel's items do, and each block of a summing kernel
+ * ends in a queue. So threads that loop get several items, once every SM has work. */
+static unsigned grid_size(const keel__queue *queue, const keel__launch *launch)
 {
     const keel__kernel *kernel = launch->kernel;
     int64_t per_block = kernel->tiled ? KEEL__BLOCK_THREADS / KEEL__TILE : KEEL__BLOCK_THREADS;
-    int64_t blocks = keel__divide_up(launch->range.count, per_block);
-    return (unsigned)keel__max(1, keel__min(blocks, kernel->finish ? KEEL__MAX_PARTS : INT32_MAX));
+    int64_t blocks = keel__max(1, keel__divide_up(launch->range.count, per_block));
+    if (kernel->finish)
+        blocks = keel__min(KEEL__MAX_PARTS, keel__max(keel__divide_up(blocks, 3),
+                                                      keel__min(blocks, queue->processors)));
+    return (unsigned)keel__min(blocks, kernel->tiled || kernel->teams ? INT32_MAX
+                                                                      : 64L * queue->processors);
 }
 
 static int64_t exchange_bytes(const keel__launch *launch, int threads)
@@ -38,7 +44,7 @@ static int64_t resident_bytes(const keel__queue *queue, const keel__launch *laun
 static keel_status run(const keel__queue *queue, const keel__launch *given)
 {
     keel__launch launch = *given;
-    unsigned blocks = grid_size(given), threads = KEEL__BLOCK_THREADS;
+    unsigned blocks = grid_size(queue, given), threads = KEEL__BLOCK_THREADS;
     int64_t shared = resident_bytes(queue, given);
     if (shared > 0) {
         launch.kernel = given->kernel->resident;
@@ -63,8 +69,7 @@ static keel_status run(const keel__queue *queue, const keel__launch *given)
                              (unsigned)shared,
                              queue->native,
                              &early,
-                             queue->sm_version >= 900 && keel__cu.version >= 12030 &&
-                                 !getenv("TUNE_NO_PDL")};
+                             queue->sm_version >= 900 && keel__cu.version >= 12030};
     KEEL__CU_ON(queue->device, LaunchKernelEx, &config, function, parameters, NULL);
     return KEEL_OK;
 }

@@ -42,7 +42,7 @@ static keel_status iterate(const keel__job *job, iteration it, keel__progress *p
     *progress = (keel__progress){0};
     while (progress->stop == KEEL__RUNNING) {
         int64_t done = progress->iterations, count = keel__min(4 + done / 8, 64);
-        if (replays && !graph && done >= 2L * REPLAYED)
+        if (replays && !graph && done >= 8L * REPLAYED)
             KEEL_TRY(capture_batch(&idling, &it, done, &graph));
         for (int64_t i = 0; graph && i < count; i += REPLAYED)
             KEEL_TRY(keel_graph_launch(graph, job->stream));

@@ -5,6 +5,7 @@
 #ifdef __CUDACC_RTC__ /* NVRTC has no standard headers */
 typedef int int32_t;
 typedef long int64_t;
+typedef unsigned short uint16_t;
 typedef unsigned int uint32_t;
 typedef unsigned long uint64_t;
 typedef unsigned long uintptr_t;

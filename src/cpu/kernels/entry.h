@@ -83,7 +83,7 @@ KEEL_INLINE bool keel__same_shape(keel__shape a, keel__shape b)
 
 #define KEEL__TEAM_KERNEL(name)                                                                    \
     KEEL__TILE_LOOPS(name)                                                                         \
-    KEEL__DESCRIBE(name, false, 0, name##_run)
+    KEEL__DESCRIBE(name, false, 0, name##_run, .teams = true)
 
 #define KEEL__RESIDENT_KERNEL(name)                                                                \
     KEEL__TILE_LOOPS(name)                                                                         \

@@ -16,12 +16,15 @@ static constexpr int keel__row_values =
 #define KEEL__TILE_BOUNDS __launch_bounds__(KEEL__BLOCK_THREADS, keel__row_values <= 32 ? 4 : 2)
 #define KEEL__BOUNDS __launch_bounds__(KEEL__BLOCK_THREADS)
 
-/* A kernel may be started while the one before still runs (see cuda/launch.c). It waits here, and
- * then lets the next one start. */
+/* A kernel may be started while the one before still runs (see cuda/launch.c), and waits here. It
+ * lets the next one start if it leaves room on every SM; else that would crowd onto the first to be
+ * free. */
 KEEL_INLINE void keel__await_earlier_kernel(void)
 {
 #if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+    if (gridDim.x <= 400 && blockDim.x == KEEL__BLOCK_THREADS)
+        asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 

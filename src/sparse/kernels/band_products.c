@@ -134,9 +134,11 @@ KEEL_INLINE void band_totals(const keel__band_args *a, const keel__shape *shape,
     int64_t pieces = keel__divide_up(b.width, KEEL__PIECE_STRIPS);
     for (int r = 0; r < b.height; r++) {
         double total = 0, *sums = a->bands.piece_sums + b.piece * KEEL__MAX_HEIGHT + r;
+        KEEL__UNROLL_BY_8
         for (int64_t p = b.lane; p < pieces; p += b.team) total += sums[p * KEEL__MAX_HEIGHT];
         total = keel__team_sum(total, b.team);
-        for (int64_t p = b.lane; p < pieces; p += b.team) sums[p * KEEL__MAX_HEIGHT] = total;
+        for (int64_t p = b.lane; !a->pass.rows.y.at && p < pieces; p += b.team)
+            sums[p * KEEL__MAX_HEIGHT] = total;
         if (b.lane == 0 && a->pass.rows.y.at) keel__emit(&a->pass.rows, (int64_t)b.row + r, total);
     }
 }
