@@ -38,10 +38,13 @@ const char *ceres_descend(const bundle_problem *p, int solver, int threads, desc
     static const ceres::LinearSolverType types[] = {ceres::ITERATIVE_SCHUR, ceres::SPARSE_SCHUR,
                                                     ceres::DENSE_SCHUR};
     FLAGS_minloglevel = google::GLOG_ERROR;
-    ceres::Problem problem;
+    ceres::HuberLoss huber(1);
+    ceres::Problem::Options ownership;
+    ownership.loss_function_ownership = ceres::DO_NOT_TAKE_OWNERSHIP;
+    ceres::Problem problem(ownership);
     ceres::Solver::Options options;
     options.linear_solver_ordering = std::make_shared<ceres::ParameterBlockOrdering>();
-    ceres::LossFunction *loss = p->loss == KEEL_LOSS_HUBER ? new ceres::HuberLoss(1) : nullptr;
+    ceres::LossFunction *loss = p->loss == KEEL_LOSS_HUBER ? &huber : nullptr;
     for (int64_t i = 0; i < p->s->observation_count; i++) {
         int64_t c = p->s->camera_of[i];
         double *point = p->points + POINT_SIZE * int64_t(p->s->point_of[i]);

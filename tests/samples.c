@@ -164,7 +164,7 @@ static void draw_groups(builder *b, uniform *u, bool many_in_e)
         g->blocks = between(b, 0, between(b, 0, 9) ? 2000 / g->height / u->group_count : 1);
         bool sorted = between(b, 0, 1);
         int32_t *block[KEEL_MAX_CELLS];
-        for (int k = 0; k < g->cells; k++)
+        for (int k = 0; k < KEEL_MAX_CELLS; k++)
             g->block[k] = block[k] = zeroed(g->blocks, sizeof(int32_t));
         for (int64_t i = 0; i < g->blocks; i++) {
             add_row(b, g->height);

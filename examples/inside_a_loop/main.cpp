@@ -5,6 +5,7 @@
 #include "program.h"
 #include "scene.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <keel.hpp>
 #include <vector>
@@ -119,7 +120,8 @@ void adjust(keel_stream *stream, const scene &s)
     numbers step = x, damping = x, trial = x;
 
     const int steps = 12;
-    double lambda = 1e-4, cost = problem.evaluate(x, nullptr), seconds = 0;
+    double lambda = 1e-4, cost = problem.evaluate(x, nullptr);
+    numbers seconds;
     bool moved = true;
     std::printf("cost %.6e", cost);
     for (int i = 0; i < steps; i++) {
@@ -130,7 +132,7 @@ void adjust(keel_stream *stream, const scene &s)
         double started = keel_clock();
         if (moved) solver.linearise(problem.jacobian, problem.residuals);
         solver.solve(damping, 0.1, step);
-        if (i > 0) seconds += keel_clock() - started; // the first loads the kernels
+        seconds.push_back(keel_clock() - started);
 
         for (size_t j = 0; j < x.size(); j++) trial[j] = x[j] - step[j];
         double trial_cost = problem.evaluate(trial, nullptr);
@@ -138,8 +140,9 @@ void adjust(keel_stream *stream, const scene &s)
         lambda *= moved ? 1.0 / 3 : 4;
         if (moved) x.swap(trial), cost = trial_cost;
     }
-    std::printf(" -> %.6e in %d steps; a linear solve takes %.3f ms, transfers included\n", cost,
-                steps, 1e3 * seconds / (steps - 1));
+    std::sort(seconds.begin(), seconds.end());
+    std::printf(" -> %.6e in %d steps; the median linear solve takes %.3f ms, transfers included\n",
+                cost, steps, 1e3 * seconds[steps / 2]);
 }
 
 const char *file;
