@@ -43,7 +43,8 @@
 
 /* Tile and team kernels have a loop for any shape. On a CPU with AVX2 they also have one for each
  * shape that their file lists, as X(name, number, initialiser...). */
-#ifndef KEEL__COMMON_SHAPES
+#if !defined(KEEL__COMMON_SHAPES) || defined(KEEL__NO_COMMON_SHAPES)
+#undef KEEL__COMMON_SHAPES
 #define KEEL__COMMON_SHAPES(X, name)
 #endif
 
