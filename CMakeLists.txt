@@ -42,7 +42,9 @@ add_link_options(LINKER:--as-needed)
 if(KEEL_SANITIZE)
     add_compile_options(
         "$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${KEEL_SANITIZE};-fno-sanitize-recover=all>")
-    add_link_options("$<HOST_LINK:-fsanitize=${KEEL_SANITIZE}>")
+    string(REPLACE "," ";" sanitizers "${KEEL_SANITIZE}")
+    list(TRANSFORM sanitizers PREPEND -fsanitize=)
+    add_link_options("$<HOST_LINK:${sanitizers}>") # takes no comma; nvcc's link takes no sanitizer
     add_compile_definitions(KEEL__NO_COMMON_SHAPES) # the same code, and minutes to instrument
 endif()
 
