@@ -318,6 +318,9 @@ static void note_team(int64_t begin, int64_t end, const void *args)
 
 TEST(inside_a_parallel_region_keel_starts_no_threads_and_changes_no_settings)
 {
+#ifdef __SANITIZE_THREAD__
+    SKIP("ThreadSanitizer cannot see libgomp's barriers");
+#endif
     enum { N = 300 };
     uint64_t random = 2;
     dense a = dense_random(N, N, &random), c[] = {junk(N, N), junk(N, N)};

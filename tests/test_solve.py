@@ -131,7 +131,7 @@ def test_right_hand_side_of_another_size_is_refused(tmp_path):
 
 
 def test_not_converging_is_status_3_and_writes_nothing(tmp_path):
-    arguments = ["-", "--max-iterations", 1, "-o", tmp_path / "x.mtx"]
+    arguments = ["-", "--method", "lsmr", "--max-iterations", 1, "-o", tmp_path / "x.mtx"]
     assert not run_json("keel", "solve", *arguments, input=CLEAN, status=3)["converged"]
     assert not list(tmp_path.iterdir())
 
