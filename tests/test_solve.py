@@ -50,9 +50,7 @@ def test_real_matrices_meet_their_answers(name, device, tmp_path):
 def test_every_published_form_is_read_or_refused():
     for line in table("mtx-forms/expected.tsv"):
         path = data("mtx-forms") / line["path"]
-        done = run(
-            "keel", "solve", path, "--json", "--method", "lsmr", "--max-iterations", 1, status=None
-        )
+        done = run("keel", "solve", path, "--json", "--max-iterations", 1, status=None)
         if line["verdict"] == "read":
             assert f'"rows": {line["rows"]}, "cols": {line["cols"]},' in done.stdout, done.stderr
         else:
