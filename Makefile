@@ -1,10 +1,11 @@
 # A thin cover on CMake. For example: make test BUILD=build-cpu CMAKE_FLAGS=-DKEEL_CUDA=OFF
 BUILD ?= build
 CMAKE_FLAGS ?=
+PREFIX ?= /usr/local
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all run test lint clean
+.PHONY: all run test test-install lint install deb wheel clean
 
 all:
 	@scripts/install-missing build
@@ -15,13 +16,27 @@ run: all
 	"$(BUILD)/keel" info
 	"$(BUILD)/bundle_adjust"
 
-test: all
+test test-install:
 	@scripts/install-missing test
+	@$(MAKE) all
 	KEEL_BUILD="$(BUILD)" "$$(scripts/test-python)" -m pytest $(PYTEST_FLAGS)
+
+test-install: PYTEST_FLAGS += -m installs
 
 lint: all
 	@scripts/install-missing lint
 	scripts/lint "$(BUILD)"
+
+install: all
+	cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+
+deb: all
+	@scripts/install-missing deb
+	cd "$(BUILD)" && cpack
+
+wheel:
+	@scripts/install-missing build
+	python3 -m pip wheel --no-deps --wheel-dir "$(BUILD)" .
 
 clean:
 	rm -rf "$(BUILD)"

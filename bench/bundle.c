@@ -2,6 +2,8 @@
  */
 #include "bundle.h"
 
+#include "files.h"
+
 #include "split_camera.h"
 
 #include <stdio.h>

@@ -44,14 +44,10 @@ static keel_status read_trace(const char *path, trace *t)
     keel_status status;
     keel_reader *reader = NULL;
     bool *live = host_array(MOST_IDS, sizeof *live);
-    KEEL_TRY(keel_reader_open(path, &reader));
+    KEEL_TRY(keel_reader_open(path, NULL, &reader));
     for (int next;;) {
-        KEEL_TRY(keel_reader_peek(reader, true, &next));
+        KEEL_TRY(keel_reader_skip_comments(reader, '#', &next));
         if (next == -1 && t->count > 0) break;
-        if (next == '#') {
-            KEEL_TRY(keel_reader_skip_line(reader));
-            continue;
-        }
         if (t->count == t->room) {
             t->room = 2 * t->room + 1024;
             operation *grown = realloc(t->operations, (size_t)t->room * sizeof *grown);

@@ -1,7 +1,7 @@
 """Trains a model on random batches of varying shape under one allocator, and prints a JSON line.
 
-Needs PyTorch, torchvision and transformers, and for keel's allocators PYTHONPATH=python and
-KEEL_LIBRARY. Weights are random: nothing is downloaded.
+Needs PyTorch, torchvision and transformers, and for keel's allocators its Python package.
+Weights are random: nothing is downloaded.
 """
 
 import argparse

@@ -1,7 +1,7 @@
-add_library(keel_program STATIC program.c json.c)
+add_library(keel_program STATIC program.c chart.c json.c status_line.c)
 target_include_directories(keel_program PUBLIC .)
 target_link_libraries(keel_program PUBLIC keel_static)
 
-add_executable(keel_cli main.c cache.c doctor.c info.c occupancy.c solve.c)
+add_executable(keel_cli main.c cache.c doctor.c info.c inspect.c occupancy.c solve.c)
 set_target_properties(keel_cli PROPERTIES OUTPUT_NAME keel)
 target_link_libraries(keel_cli PRIVATE keel_program)

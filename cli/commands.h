@@ -12,6 +12,7 @@ int parse_architecture(const char *text);
 keel_status command_cache(int argc, char **argv);
 keel_status command_doctor(int argc, char **argv);
 keel_status command_info(int argc, char **argv);
+keel_status command_inspect(int argc, char **argv);
 keel_status command_occupancy(int argc, char **argv);
 keel_status command_solve(int argc, char **argv);
 

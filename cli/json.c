@@ -6,19 +6,6 @@
 static int depth;
 static bool after_value;
 
-/* The length of the well-formed UTF-8 character at `c`, or 0. */
-static int character_length(const unsigned char *c)
-{
-    if (c[0] < 0x80) return 1;
-    if (c[0] < 0xc2 || c[0] > 0xf4) return 0;
-    int length = c[0] < 0xe0 ? 2 : c[0] < 0xf0 ? 3 : 4;
-    int low = c[0] == 0xe0 ? 0xa0 : c[0] == 0xf0 ? 0x90 : 0x80;
-    int high = c[0] == 0xed ? 0x9f : c[0] == 0xf4 ? 0x8f : 0xbf;
-    for (int i = 1; i < length; i++, low = 0x80, high = 0xbf)
-        if (c[i] < low || c[i] > high) return 0;
-    return length;
-}
-
 static void put_string(const char *text)
 {
     putchar('"');

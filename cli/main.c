@@ -5,6 +5,7 @@
 static const char usage[] = "usage: keel COMMAND [OPTION...]\n"
                             "\n"
                             "  info       list the devices\n"
+                            "  inspect    describe a Matrix Market file, and draw its pattern\n"
                             "  solve      solve a linear system or least-squares problem\n"
                             "  doctor     check that each part works, and say how to mend it\n"
                             "  occupancy  how many blocks of a kernel fit on an SM\n"
@@ -15,11 +16,9 @@ static const char usage[] = "usage: keel COMMAND [OPTION...]\n"
 static const struct {
     const char *name;
     keel_status (*run)(int argc, char **argv);
-} commands[] = {{"info", command_info},
-                {"solve", command_solve},
-                {"doctor", command_doctor},
-                {"occupancy", command_occupancy},
-                {"cache", command_cache}};
+} commands[] = {{"info", command_info},           {"inspect", command_inspect},
+                {"solve", command_solve},         {"doctor", command_doctor},
+                {"occupancy", command_occupancy}, {"cache", command_cache}};
 
 int main(int argc, char **argv)
 {

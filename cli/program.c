@@ -1,5 +1,7 @@
 #include "program.h"
 
+#include "status_line.h"
+
 #include <errno.h>
 #include <getopt.h>
 #include <stdarg.h>
@@ -7,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 enum { MAX_OPTIONS = 24, FIRST_CODE = 256, HELP = 'h', VERSION = 'V' };
 
@@ -80,6 +83,7 @@ keel_device choose_device(device_choice choice, double bytes_moved)
 
 int finish(keel_status status)
 {
+    status_line_clear();
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == KEEL_OK)
         status = KEEL_FAIL(KEEL_ERR_IO, "cannot write to standard output: %s", strerror(errno));
     if (status == KEEL_OK) return EXIT_DONE;
@@ -98,4 +102,37 @@ int run_on_device(const char *device, keel_status (*work)(keel_stream *stream))
 done:
     keel_stream_destroy(stream);
     return finish(status);
+}
+
+int character_length(const unsigned char *c)
+{
+    if (c[0] < 0x80) return 1;
+    if (c[0] < 0xc2 || c[0] > 0xf4) return 0;
+    int length = c[0] < 0xe0 ? 2 : c[0] < 0xf0 ? 3 : 4;
+    int low = c[0] == 0xe0 ? 0xa0 : c[0] == 0xf0 ? 0x90 : 0x80;
+    int high = c[0] == 0xed ? 0x9f : c[0] == 0xf4 ? 0x8f : 0xbf;
+    for (int i = 1; i < length; i++, low = 0x80, high = 0xbf)
+        if (c[i] < low || c[i] > high) return 0;
+    return length;
+}
+
+bool is_standard(const char *path)
+{
+    return path && strcmp(path, "-") == 0;
+}
+
+keel_status check_writable(const char *path)
+{
+    struct stat about;
+    keel_writer *writer = NULL;
+    bool is_pipe = path && stat(path, &about) == 0 && S_ISFIFO(about.st_mode); /* it would close */
+    keel_status status = path && !is_pipe ? keel_writer_open(path, &writer) : KEEL_OK;
+    keel_writer_close(writer);
+    return status;
+}
+
+keel_status read_matrix(const char *path, keel_triplets *out)
+{
+    keel_read_options options = showing_progress(path);
+    return keel_mtx_read(path, &options, out);
 }

@@ -50,6 +50,24 @@ int finish(keel_status status);
  */
 int run_on_device(const char *device, keel_status (*work)(keel_stream *stream));
 
+/* Points `pointer` at `count` zeroed elements, and gives a status. */
+#define NEW_ARRAY(pointer, count)                                                                  \
+    (((pointer) = calloc((size_t)(count) + 1, sizeof *(pointer)))                                  \
+         ? KEEL_OK                                                                                 \
+         : KEEL_FAIL(KEEL_ERR_MEMORY, "out of host memory"))
+
+/* Whether the path is "-". It may be NULL. */
+bool is_standard(const char *path);
+
+/* Finds out before a long job that its result could not be written. The path may be NULL. */
+keel_status check_writable(const char *path);
+
+/* keel_mtx_read(), showing its progress. */
+keel_status read_matrix(const char *path, keel_triplets *out);
+
+/* The length of the well-formed UTF-8 character at `c`, or 0. */
+int character_length(const unsigned char *c);
+
 /* JSON on standard output. `key` is NULL at the top and within an array. The outermost value ends
  * its line. */
 void json_open(const char *key, char bracket);

@@ -1,184 +1,227 @@
+#include "chart.h"
 #include "commands.h"
+#include "status_line.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const char usage[] =
     "usage: keel solve A.mtx [b.mtx] [OPTION...]\n"
     "\n"
     "Finds the x that minimises |b - A x|, and among several the shortest. The files are Matrix\n"
-    "Market, plain or gzipped; - is standard input. Without b.mtx, b is all ones.\n"
+    "Market: plain, gzip or bzip2; - is standard input. Each column of b gives a column of x.\n"
+    "Without b.mtx, b is all ones.\n"
     "\n"
-    "  -o, --output x.mtx    write x, if the solver converged\n"
+    "  -o, --output x.mtx    write x, if the solver converged; - prints it, and no summary\n"
+    "  --plot FILE.svg       draw the convergence\n"
     "  --device D            cpu, cuda:N or auto (the default)\n"
-    "  --method M            auto (the default), cg, cgnr, lsmr, schur, dense-schur, cholesky, "
-    "lu,\n"
-    "                        qr or svd\n"
+    "  --method M            auto (the default), cg, cgnr, lsmr, schur, dense-schur, cholesky,\n"
+    "                        lu, qr or svd\n"
     "  --preconditioner P    for a named method: none, jacobi or block-jacobi\n"
     "  --damping S           also minimise S^2 |x|^2\n"
     "  --tolerance T         relative; by default as far as rounding allows\n"
     "  --max-iterations N    default 1000 + 100 min(rows, columns)\n"
     "  --json                print the summary as JSON\n";
 
-static keel_status new_values(int64_t count, double **values)
-{
-    *values = calloc((size_t)count + 1, sizeof **values);
-    return *values ? KEEL_OK
-                   : KEEL_FAIL(KEEL_ERR_MEMORY, "no memory for %" PRId64 " values", count);
-}
+typedef struct request {
+    const char *a_path, *b_path, *output, *plot;
+    device_choice choice;
+    keel_solver_options plan;
+    keel_solve_options settings;
+    double damping;
+    bool json;
+} request;
 
-static keel_status constant_vector(keel_stream *stream, int64_t size, double value,
-                                   keel_vector **out)
-{
-    double *values;
-    KEEL_PASS(new_values(size, &values));
-    for (int64_t i = 0; i < size; i++) values[i] = value;
-    keel_status status = keel_vector_create(stream, KEEL_F64, size, values, out);
-    free(values);
-    return status;
-}
+typedef struct job {
+    keel_triplets a;
+    int64_t columns;
+    double *b, *x; /* column after column */
+    keel_solve_summary summary;
+    double read_seconds;
+    chart chart;
+    keel_solve_progress latest;
+} job;
 
 /* A header can promise any size. Refuse it before filling memory, which could get the process
  * killed. */
-static keel_status check_room(const char *path, const keel_triplets *a, keel_device device)
+static keel_status check_room(const char *path, const job *j, keel_device device, double needed)
 {
     keel_device_properties properties;
     KEEL_PASS(keel_device_get_properties(device, &properties));
-    double needed = 96 * (double)a->rows + 208 * (double)a->cols + 64 * (double)a->count;
     if (needed <= (double)properties.memory_bytes) return KEEL_OK;
     return KEEL_FAIL(KEEL_ERR_MEMORY,
-                     "%s: solving %" PRId64 " by %" PRId64 " takes about %.0f GiB, but %s has %.0f",
-                     path, a->rows, a->cols, needed / (1 << 30), properties.id,
+                     "%s: solving %" PRId64 " by %" PRId64 " takes about %.1f GiB, but %s has %.1f",
+                     path, j->a.rows, j->a.cols, needed / (1 << 30), properties.id,
                      (double)properties.memory_bytes / (1 << 30));
 }
 
-/* `path` is NULL for ones. */
-static keel_status read_rhs(const char *path, const char *a_path, int64_t rows, double **b)
+/* One row serves as well as one column. */
+static keel_status take_rhs(const request *r, const keel_triplets *b, job *j)
+{
+    int64_t rows = j->a.rows;
+    bool turned = r->b_path && b->rows == 1 && b->cols == rows;
+    j->columns = r->b_path && !turned ? b->cols : 1;
+    if (r->b_path && !turned && (b->rows != rows || b->cols == 0))
+        return KEEL_FAIL(KEEL_ERR_FORMAT,
+                         "%s: b is %" PRId64 " by %" PRId64 ", but %s needs %" PRId64
+                         " rows and at least one column",
+                         r->b_path, b->rows, b->cols, r->a_path, rows);
+    KEEL_PASS(check_room(r->b_path ? r->b_path : r->a_path, j, KEEL_CPU,
+                         (double)j->columns * 8 * (double)(rows + j->a.cols + 1)));
+    KEEL_PASS(NEW_ARRAY(j->b, rows * j->columns));
+    KEEL_PASS(NEW_ARRAY(j->x, j->a.cols * j->columns));
+    for (int64_t i = 0; !r->b_path && i < rows; i++) j->b[i] = 1;
+    for (int64_t k = 0; k < b->count; k++)
+        j->b[b->row[k] + b->col[k] * (turned ? 1 : rows)] += b->value[k];
+    return KEEL_OK;
+}
+
+static keel_status read_input(const request *r, job *j, keel_device *device)
 {
     keel_status status;
-    keel_triplets t = {0};
-    if (path) KEEL_TRY(keel_mtx_read(path, &t));
-    if (path && !(t.rows == rows && t.cols == 1) && !(t.rows == 1 && t.cols == rows))
-        KEEL_TRY(KEEL_FAIL(KEEL_ERR_FORMAT,
-                           "%s: b is %" PRId64 " by %" PRId64 ", but %s needs %" PRId64 " by 1",
-                           path, t.rows, t.cols, a_path, rows));
-    KEEL_TRY(new_values(rows, b));
-    for (int64_t i = 0; !path && i < rows; i++) (*b)[i] = 1;
-    for (int64_t k = 0; k < t.count; k++) (*b)[t.row[k] + t.col[k]] += t.value[k];
+    keel_triplets b = {0};
+    double started = keel_clock();
+    KEEL_TRY(read_matrix(r->a_path, &j->a));
+    if (r->b_path) KEEL_TRY(read_matrix(r->b_path, &b));
+    j->read_seconds = keel_clock() - started;
+    *device = r->choice.automatic ? keel_device_for_solve(j->a.count) : r->choice.device;
+    KEEL_TRY(
+        check_room(r->a_path, j, *device,
+                   96 * (double)j->a.rows + 208 * (double)j->a.cols + 64 * (double)j->a.count));
+    KEEL_TRY(take_rhs(r, &b, j));
 done:
-    keel_triplets_release(&t);
+    keel_triplets_release(&b);
     return status;
 }
 
-static keel_status print_summary(const keel_triplets *a, const char *b_path,
-                                 const keel_solve_summary *s, double read_seconds, bool json)
+static bool watch(void *context, const keel_solve_progress *p)
 {
-    keel_device_properties device;
-    KEEL_PASS(keel_device_get_properties(s->device, &device));
-    if (!json) {
-        printf("A is %" PRId64 " by %" PRId64 "; b is %s\n", a->rows, a->cols,
-               b_path ? b_path : "all ones, since no file was given");
-        printf("%s on %s %s after %" PRId64 " iterations: %s\n", keel_method_name(s->method),
-               device.id, s->converged ? "converged" : "did NOT converge", s->iterations,
-               s->reason);
-        printf("residual norm %.10e\nsolution norm %.10e\n", s->residual_norm, s->solution_norm);
-        printf("solving %.3f s, reading %.3f s\n", s->seconds, read_seconds);
-        return KEEL_OK;
+    job *j = context;
+    if (p->method != j->latest.method || p->column != j->latest.column)
+        chart_start_line(&j->chart, p->column == 0 ? keel_method_name(p->method) : NULL);
+    j->latest = *p;
+    chart_add(&j->chart, (double)p->iterations, p->residual);
+
+    status_line_show("column %" PRId64 " of %" PRId64 ": %s, iteration %" PRId64 ", residual %.2e",
+                     p->column + 1, j->columns, keel_method_name(p->method), p->iterations,
+                     p->residual);
+    return true;
+}
+
+static keel_status solve(const request *r, job *j, keel_device device)
+{
+    keel_status status;
+    keel_stream *stream = NULL;
+    keel_sparse *a = NULL;
+    keel_solver *solver = NULL;
+    keel_vector *d = NULL;
+    int64_t rows = j->a.rows, cols = j->a.cols;
+    KEEL_TRY(keel_stream_create(device, &stream));
+    KEEL_TRY(keel_sparse_from_triplets(stream, &j->a, NULL, &a));
+    keel_triplets_release(&j->a);
+    j->a = (keel_triplets){rows, cols};
+    KEEL_TRY(keel_solver_create(a, &r->plan, &solver));
+    if (r->damping > 0) {
+        KEEL_TRY(keel_vector_create(stream, KEEL_F64, cols, NULL, &d));
+        KEEL_TRY(keel_vector_fill(d, r->damping));
     }
+    keel_solve_options settings = r->settings;
+    settings.d = d, settings.progress = watch, settings.progress_context = j;
+    KEEL_TRY(keel_solver_solve_view(
+        solver, keel_column_major(NULL, KEEL_F64, j->b, rows, j->columns, rows),
+        keel_column_major(NULL, KEEL_F64, j->x, cols, j->columns, cols), &settings, &j->summary));
+done:
+    keel_vector_destroy(d);
+    keel_solver_destroy(solver);
+    keel_sparse_destroy(a);
+    keel_stream_destroy(stream);
+    return status;
+}
+
+static void print_json(const request *r, const job *j, const char *device)
+{
+    const keel_solve_summary *s = &j->summary;
     json_open(NULL, '{');
-    json_text("device", device.id);
+    json_text("device", device);
     json_text("method", keel_method_name(s->method));
     json_text("preconditioner", keel_preconditioner_name(s->preconditioner));
-    json_integer("rows", a->rows);
-    json_integer("cols", a->cols);
-    json_text("rhs", b_path ? b_path : "ones");
+    json_integer("rows", j->a.rows);
+    json_integer("cols", j->a.cols);
+    json_text("rhs", r->b_path ? r->b_path : "ones");
+    json_integer("rhs_columns", j->columns);
     json_bool("converged", s->converged);
     json_text("reason", s->reason);
     json_integer("iterations", s->iterations);
     json_real("residual_norm", s->residual_norm);
     json_real("solution_norm", s->solution_norm);
     json_real("solve_seconds", s->seconds);
-    json_real("read_seconds", read_seconds);
+    json_real("read_seconds", j->read_seconds);
     json_close('}');
-    return KEEL_OK;
 }
 
-static keel_status write_solution(const char *path, const keel_vector *x)
+static void print_text(const request *r, const job *j, const char *device)
 {
-    keel_status status;
-    double *values = NULL;
-    KEEL_TRY(new_values(keel_vector_size(x), &values));
-    KEEL_TRY(keel_vector_download(x, values));
-    KEEL_TRY(keel_mtx_write_array(path, keel_vector_size(x), 1, values));
-done:
-    free(values);
-    return status;
+    const keel_solve_summary *s = &j->summary;
+    printf("A is %" PRId64 " by %" PRId64 "; b is %s", j->a.rows, j->a.cols,
+           r->b_path ? r->b_path : "all ones, since no file was given");
+    if (j->columns > 1) printf(", with %" PRId64 " columns", j->columns);
+    printf("\n%s on %s %s after %" PRId64 " iterations: %s\n", keel_method_name(s->method), device,
+           s->converged ? "converged" : "did NOT converge", s->iterations, s->reason);
+    printf("residual norm %.10e\nsolution norm %.10e\n", s->residual_norm, s->solution_norm);
+    printf("solving %.3f s, reading %.3f s\n", s->seconds, j->read_seconds);
+}
+
+static keel_status run(const request *r, job *j)
+{
+    keel_device device;
+    keel_device_properties properties;
+    KEEL_PASS(check_writable(r->output));
+    KEEL_PASS(check_writable(r->plot));
+    KEEL_PASS(read_input(r, j, &device));
+    KEEL_PASS(keel_device_get_properties(device, &properties));
+    keel_status solved = solve(r, j, device);
+    status_line_clear();
+    if (solved != KEEL_ERR_CONVERGENCE) KEEL_PASS(solved);
+    if (solved == KEEL_OK && r->output)
+        KEEL_PASS(keel_mtx_write_array(r->output, j->a.cols, j->columns, j->x));
+    if (r->plot) KEEL_PASS(chart_write(&j->chart, r->plot));
+    if (!is_standard(r->output) && !is_standard(r->plot))
+        (r->json ? print_json : print_text)(r, j, properties.id);
+    return solved;
 }
 
 keel_status command_solve(int argc, char **argv)
 {
-    const char *output = NULL, *device = "auto", *method = "auto", *preconditioner = "auto";
-    double damping = 0;
-    keel_solver_options plan = {0};
-    bool json = false;
-    keel_solve_options settings = {0};
-    const option options[] = {{"output", 'o', .text = &output},
+    const char *device = "auto", *method = "auto", *preconditioner = "auto";
+    request r = {0};
+    const option options[] = {{"output", 'o', .text = &r.output},
+                              {"plot", .text = &r.plot},
                               {"device", .text = &device},
                               {"method", .text = &method},
                               {"preconditioner", .text = &preconditioner},
-                              {"damping", .real = &damping},
-                              {"tolerance", .real = &settings.tolerance},
-                              {"max-iterations", .integer = &settings.max_iterations},
-                              {"json", .flag = &json}};
+                              {"damping", .real = &r.damping},
+                              {"tolerance", .real = &r.settings.tolerance},
+                              {"max-iterations", .integer = &r.settings.max_iterations},
+                              {"json", .flag = &r.json}};
     char **files =
         parse_arguments(argc, argv, &(command_line){usage, options, LENGTH(options), 1, 2});
-    device_choice choice;
-    if (keel_method_parse(method, &plan.method) != KEEL_OK ||
-        keel_preconditioner_parse(preconditioner, &plan.preconditioner) != KEEL_OK)
+    r.a_path = files[0], r.b_path = files[1];
+    if (keel_method_parse(method, &r.plan.method) != KEEL_OK ||
+        keel_preconditioner_parse(preconditioner, &r.plan.preconditioner) != KEEL_OK)
         usage_error("%s", keel_last_error());
-    KEEL_PASS(parse_device(device, &choice));
+    if (is_standard(r.a_path) && is_standard(r.b_path))
+        usage_error("only one file can come from standard input");
+    if (r.json + is_standard(r.output) + is_standard(r.plot) > 1)
+        usage_error("only one of --json, -o and --plot can have standard output");
+    KEEL_PASS(parse_device(device, &r.choice));
 
-    keel_status status;
-    keel_triplets t = {0};
-    double *b_values = NULL, started = keel_clock();
-    keel_stream *stream = NULL;
-    keel_sparse *a = NULL;
-    keel_solver *solver = NULL;
-    keel_vector *b = NULL, *x = NULL, *d = NULL;
-    KEEL_TRY(keel_mtx_read(files[0], &t));
-    double read_seconds = keel_clock() - started;
+    job j = {.chart = {r.a_path, "iterations", "relative residual"}};
+    keel_status status = run(&r, &j);
+    keel_triplets_release(&j.a);
+    free(j.b);
+    free(j.x);
 
-    const double typical_products = 2000, bytes_per_entry = 12;
-    keel_device chosen =
-        choose_device(choice, typical_products * bytes_per_entry * (double)t.count);
-    KEEL_TRY(check_room(files[0], &t, chosen));
-    started = keel_clock();
-    KEEL_TRY(read_rhs(files[1], files[0], t.rows, &b_values));
-    read_seconds += keel_clock() - started;
-    KEEL_TRY(keel_stream_create(chosen, &stream));
-    KEEL_TRY(keel_sparse_from_triplets(stream, &t, NULL, &a));
-    KEEL_TRY(keel_vector_create(stream, KEEL_F64, t.rows, b_values, &b));
-    KEEL_TRY(keel_vector_create(stream, KEEL_F64, t.cols, NULL, &x));
-
-    if (damping > 0) KEEL_TRY(constant_vector(stream, t.cols, damping, &d));
-    settings.d = d;
-    KEEL_TRY(keel_solver_create(a, &plan, &solver));
-
-    keel_solve_summary summary;
-    keel_status solved = keel_solver_solve(solver, b, x, &settings, &summary);
-    if (solved != KEEL_ERR_CONVERGENCE) KEEL_TRY(solved);
-    if (solved == KEEL_OK && output) KEEL_TRY(write_solution(output, x));
-    KEEL_TRY(print_summary(&t, files[1], &summary, read_seconds, json));
-    status = solved;
-done:
-    keel_solver_destroy(solver);
-    keel_vector_destroy(d);
-    keel_vector_destroy(x);
-    keel_vector_destroy(b);
-    keel_sparse_destroy(a);
-    keel_stream_destroy(stream);
-    free(b_values);
-    keel_triplets_release(&t);
     return status;
 }

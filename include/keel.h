@@ -14,10 +14,10 @@
 #include <keel/dense.h>
 #include <keel/device/scratch.h>
 #include <keel/factor.h>
-#include <keel/io.h>
 #include <keel/kernel.h>
 #include <keel/memory.h>
 #include <keel/minimize.h>
+#include <keel/mtx.h>
 #include <keel/offload.h>
 #include <keel/plugin.h>
 #include <keel/runtime.h>
@@ -25,6 +25,7 @@
 #include <keel/sparse.h>
 #include <keel/status.h>
 #include <keel/structure.h>
+#include <keel/text.h>
 #include <keel/vector.h>
 
 #endif

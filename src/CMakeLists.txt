@@ -1,7 +1,25 @@
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
-find_package(LAPACK REQUIRED) # OpenBLAS if it is there; BLA_VENDOR chooses another
+find_package(BZip2)
+if(KEEL_SCIPY_OPENBLAS) # a wheel's, whose names have a prefix
+    set(lapack ${KEEL_SCIPY_OPENBLAS})
+    set_source_files_properties(cpu/blas.c PROPERTIES COMPILE_DEFINITIONS KEEL__BLAS_PREFIX=scipy_)
+else()
+    find_package(LAPACK REQUIRED) # OpenBLAS if it is there; BLA_VENDOR chooses another
+    set(lapack LAPACK::LAPACK BLAS::BLAS)
+endif()
+
+# What the static library needs: as targets, as packages, and for pkg-config.
+set(dependencies OpenMP::OpenMP_C Threads::Threads ZLIB::ZLIB ${lapack} ${CMAKE_DL_LIBS} m)
+set(packages OpenMP Threads ZLIB LAPACK)
+set(library_files ${OpenMP_C_FLAGS} ${ZLIB_LIBRARIES} ${LAPACK_LIBRARIES} -pthread -ldl)
+if(BZIP2_FOUND)
+    list(APPEND dependencies BZip2::BZip2)
+    list(APPEND packages BZip2)
+    list(APPEND library_files ${BZIP2_LIBRARIES})
+    set_source_files_properties(io/input.c PROPERTIES COMPILE_DEFINITIONS KEEL__BZIP2)
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS
      core/*.c cpu/*.c runtime/*.c memory/*.c dense/*.c sparse/*.c solve/*.c io/*.c)
@@ -15,7 +33,6 @@ target_include_directories(keel_objects PRIVATE . ../include)
 target_compile_definitions(keel_objects PRIVATE KEEL__VERSION="${PROJECT_VERSION}")
 # A kernel finds its embedded source by __FILE__.
 target_compile_options(keel_objects PRIVATE "-fmacro-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}/=")
-set(dependencies OpenMP::OpenMP_C Threads::Threads ZLIB::ZLIB LAPACK::LAPACK BLAS::BLAS ${CMAKE_DL_LIBS} m)
 target_link_libraries(keel_objects PRIVATE ${dependencies})
 
 if(KEEL_CUDA)
@@ -34,10 +51,9 @@ if(KEEL_CUDA)
         DEPENDS ${embedded_paths} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
         VERBATIM)
     target_sources(keel_objects PRIVATE ${cuda} sources.c)
-    target_include_directories(keel_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-    get_filename_component(toolkit ${CUDAToolkit_BIN_DIR} DIRECTORY)
-    set_source_files_properties(cuda/library.c PROPERTIES
-                                COMPILE_DEFINITIONS KEEL__TOOLKIT="${toolkit}")
+    target_include_directories(keel_objects SYSTEM PRIVATE ${cuda_headers})
+    set_source_files_properties(cuda/library.c PROPERTIES COMPILE_DEFINITIONS
+                                "KEEL__TOOLKIT=\"${cuda_toolkit}\";KEEL__WHEEL=$<BOOL:${SKBUILD}>")
 else()
     target_sources(keel_objects PRIVATE cuda/absent.c)
 endif()
@@ -45,19 +61,22 @@ endif()
 add_library(keel SHARED $<TARGET_OBJECTS:keel_objects>)
 add_library(keel_static STATIC $<TARGET_OBJECTS:keel_objects>)
 add_library(keel::keel ALIAS keel)
+add_library(keel::keel_static ALIAS keel_static)
 set_target_properties(keel PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 # Its threads and the driver's callbacks outlive a dlclose.
-target_link_options(keel PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete>)
+target_link_options(keel PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete,--exclude-libs,ALL>)
 set_target_properties(keel_static PROPERTIES OUTPUT_NAME keel)
+set(headers $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 foreach(library keel keel_static)
-    target_include_directories(${library} PUBLIC ../include)
+    target_include_directories(${library} PUBLIC ${headers})
     target_link_libraries(${library} PRIVATE ${dependencies} PUBLIC m)
 endforeach()
 
 if(KEEL_CUDA AND CMAKE_CUDA_COMPILER)
     add_library(keel_device STATIC device/gemm.cu)
     add_library(keel::device ALIAS keel_device)
-    set_target_properties(keel_device PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
-    target_include_directories(keel_device PUBLIC ../include)
+    set_target_properties(keel_device PROPERTIES CUDA_SEPARABLE_COMPILATION ON EXPORT_NAME device)
+    target_include_directories(keel_device PUBLIC ${headers})
     target_compile_definitions(keel_device PUBLIC KEEL_DEVICE_LINKED)
 endif()

@@ -1,10 +1,15 @@
 """Runs the programs of the build under test, and finds the real inputs."""
 
+import csv
 import functools
 import json
 import os
+import pty
+import re
 import subprocess
+import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -48,3 +53,48 @@ def data(name):
 def build_setting(name):
     lines = (BUILD / "CMakeCache.txt").read_text().splitlines()
     return next((line.split("=", 1)[1] for line in lines if line.startswith(name + ":")), None)
+
+
+def table(name):
+    with data(name).open() as file:
+        return list(csv.DictReader(file, delimiter="\t"))
+
+
+def read_chart(path):
+    """The texts of an SVG that a program drew, and the points of its curve."""
+    svg = ElementTree.parse(path).getroot()
+    points = re.findall(r"[ML]([\d.]+) ([\d.]+)", svg.find("*[@id='curve']").get("d"))
+    return [text.text for text in svg.findall("{*}text")], [tuple(map(float, p)) for p in points]
+
+
+def until_terminal_shows(word, program, *arguments, **options):
+    """Runs a program with a terminal as its standard error, until the word is there."""
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([BUILD / program, *arguments], stderr=theirs, **options) as process:
+        os.close(theirs)
+        shown = ""
+        try:
+            while word not in shown:
+                shown += os.read(ours, 4096).decode()
+        finally:
+            process.kill()
+            os.close(ours)
+    return shown
+
+
+def needs_bzip2():
+    if "NOTFOUND" in build_setting("BZIP2_INCLUDE_DIR"):
+        pytest.skip("this build has no libbz2")
+
+
+def python_package():
+    """The folder to import this build's keel from."""
+    if not (BUILD / "python/keel/_core.abi3.so").exists():
+        pytest.skip("this build has no Python package", allow_module_level=True)
+    return str(BUILD / "python")
+
+
+def run_python(code, **options):
+    done = run(sys.executable, "-B", "-c", code, env={"PYTHONPATH": python_package()}, **options)
+    assert done.stderr == ""
+    return done.stdout

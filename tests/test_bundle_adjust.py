@@ -1,8 +1,11 @@
 """bundle_adjust, with every cost recomputed by SciPy from the file that it wrote."""
 
+import bz2
+import gzip
+
 import numpy as np
 import pytest
-from programs import data, run, run_json
+from programs import data, needs_bzip2, read_chart, run, run_json
 from scipy.spatial.transform import Rotation
 
 TINY = "1 1 1\n0 0 3 4\n" + "0\n0\n0\n0\n0\n-5\n100\n0\n0\n" + "1\n2\n3\n"
@@ -104,12 +107,12 @@ def test_no_observations_leave_nothing_to_do(device):
     [
         (None, ": cannot open: No such file"),
         ("\n", ":2: the file is empty"),
-        (TINY[:-2], ":13: the file is cut off: a point's coordinate is missing"),
+        (TINY[:-2], ":13: the file is cut off after 2 of 3 point coordinates"),
         (TINY + "7\n", ":15: there is more data"),
         (TINY.replace("0 0 3", "1 0 3"), ':2: an observation\'s camera is "1", not a whole'),
         (TINY.replace("0 0 3", "0 -1 3"), ':2: an observation\'s point is "-1"'),
         (TINY.replace("100", "NaN"), ':9: a camera\'s parameter is "NaN", not a finite'),
-        ("9 9 2000000000\n0 0 1 1\n", ":2: the file is cut off"),
+        ("9 9 2000000000\n0 0 1 1\n", ":1: the file is cut off: the header promises"),
         (TINY.replace("-5", "-3"), ": at the starting point, residual block 0"),
     ],
 )
@@ -123,3 +126,36 @@ def test_bad_files_are_named_with_line_and_cause(content, message, tmp_path):
 
 def test_running_out_of_steps_is_status_3():
     assert not run_json("bundle_adjust", "--points", 2000, "--max-steps", 1, status=3)["converged"]
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        gzip.compress,
+        bz2.compress,
+        lambda text: bz2.compress(text[:999999]) + bz2.compress(text[999999:]),
+        lambda text: text.replace(b" ", b"\r\n"),
+        lambda text: text.replace(b"\n", b"\t"),
+        lambda text: text.replace(b" ", b"\n", 60001),
+    ],
+    ids=["gzip", "bzip2", "two bzip2 streams", "a word a line", "one line", "broken lines"],
+)
+def test_a_scene_reads_the_same_however_it_is_saved(save, tmp_path):
+    plain, saved = tmp_path / "plain.txt", tmp_path / "saved"
+    run("bundle_adjust", "--points", 12000, "--max-steps", 1, "-o", plain, status=3)
+    saved.write_bytes(save(plain.read_bytes()))
+    if saved.read_bytes().startswith(b"BZh"):
+        needs_bzip2()
+    expected, got = (
+        run_json("bundle_adjust", path, "--max-steps", 1, "--device", "cpu", status=None)
+        for path in (plain, saved)
+    )
+    assert got["initial_cost"] == expected["initial_cost"]
+
+
+def test_the_cost_is_drawn(tmp_path):
+    got = run_json("bundle_adjust", "--cameras", 9, "--points", 300, "--plot", tmp_path / "a.svg")
+    labels, points = read_chart(tmp_path / "a.svg")
+    falls = np.diff(np.log([step["cost"] for step in got["steps"]]))
+    drops = np.diff([y for _, y in points])
+    assert "cost" in labels and drops == pytest.approx(falls * drops[0] / falls[0], abs=0.2)

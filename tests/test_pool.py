@@ -1,11 +1,10 @@
 """The pool on recorded workloads, and as the allocator of PyTorch and CuPy."""
 
 import importlib.util
-import sys
 import textwrap
 
 import pytest
-from programs import BUILD, ROOT, build_setting, info, run, run_json
+from programs import info, run, run_json, run_python
 
 
 @pytest.mark.parametrize("source", ["slabs", "growable"])
@@ -26,25 +25,21 @@ def test_a_wrong_pool_variable_is_named():
     assert 'KEEL_POOL: "heap" is not a pool source' in done.stderr
 
 
-def run_python(code):
-    env = {"PYTHONPATH": str(ROOT / "python"), "KEEL_LIBRARY": str(BUILD / "libkeel.so")}
-    code = "from keel import allocators\nimport pytest\n" + textwrap.dedent(code)
-    assert run(sys.executable, "-B", "-c", code, env=env).stderr == ""
-
-
 def needs(module):
     if info()["cuda_unavailable"] or not importlib.util.find_spec(module):
         pytest.skip(f"it needs a GPU and {module}")
 
 
+def with_allocators(code):
+    run_python("from keel import allocators\nimport pytest\n" + textwrap.dedent(code))
+
+
 def test_python_sees_settings_statistics_and_errors():
-    if build_setting("KEEL_SANITIZE"):
-        pytest.skip("Python cannot load a sanitized library")
-    run_python("""
-        allocators.configure(-1, "growable", 1 << 30)
-        assert allocators.stats(-1) == allocators.Stats("growable", *[0] * 8)
+    with_allocators("""
+        allocators.configure("cpu", "growable", 1 << 30)
+        assert allocators.stats("cpu") == allocators.Stats("growable", *[0] * 8)
         with pytest.raises(RuntimeError, match="not a pool source"):
-            allocators.configure(-1, "heap")
+            allocators.configure("cpu", "heap")
         with pytest.raises(RuntimeError, match="cuda:99"):
             allocators.stats(99)
     """)
@@ -52,7 +47,7 @@ def test_python_sees_settings_statistics_and_errors():
 
 def test_pytorch_allocates_from_the_pool():
     needs("torch")
-    run_python("""
+    with_allocators("""
         import torch
         allocators.use_with_torch()
         x = torch.ones(1 << 20, device="cuda")
@@ -94,7 +89,7 @@ def test_pytorch_allocates_from_the_pool():
 
 def test_cupy_allocates_from_the_pool():
     needs("cupy")
-    run_python("""
+    with_allocators("""
         import cupy
         allocators.use_with_cupy()
         x = cupy.ones(1 << 20)

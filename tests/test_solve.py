@@ -1,21 +1,16 @@
 """keel solve, against published answers and SciPy."""
 
-import csv
-import gzip
+import io
+import re
 
 import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
-from programs import data, info, run, run_json
+from programs import data, info, read_chart, run, run_json, table, until_terminal_shows
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 CLEAN = BANNER + "3 2 4\n1 1 1.5\n2 2 -250\n3 1 1\n3 2 2\n"
-
-
-def table(name):
-    with data(name).open() as file:
-        return list(csv.DictReader(file, delimiter="\t"))
 
 
 def dense(path):
@@ -47,16 +42,6 @@ def test_real_matrices_meet_their_answers(name, device, tmp_path):
         assert norm == pytest.approx(float(answer["residual_norm"]), abs=1e-8 * np.linalg.norm(b))
 
 
-def test_every_published_form_is_read_or_refused():
-    for line in table("mtx-forms/expected.tsv"):
-        path = data("mtx-forms") / line["path"]
-        done = run("keel", "solve", path, "--json", "--max-iterations", 1, status=None)
-        if line["verdict"] == "read":
-            assert f'"rows": {line["rows"]}, "cols": {line["cols"]},' in done.stdout, done.stderr
-        else:
-            assert done.returncode == 1 and f"{path}:" in done.stderr, path
-
-
 @pytest.mark.parametrize("symmetry", ["general", "symmetric", "skew-symmetric"])
 @pytest.mark.parametrize("form", [np.array, scipy.sparse.coo_matrix])
 def test_what_scipy_writes_is_solved_as_numpy_does(form, symmetry, tmp_path):
@@ -67,65 +52,69 @@ def test_what_scipy_writes_is_solved_as_numpy_does(form, symmetry, tmp_path):
     np.testing.assert_allclose(solution(tmp_path / "a.mtx", tmp_path), expected, rtol=1e-9)
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        CLEAN.replace("\n", "\r\n").encode(),
-        CLEAN.replace("\n", "\r").encode(),
-        CLEAN.encode("utf-8-sig"),
-        CLEAN.upper().replace(" ", "\t").encode(),
-        CLEAN.replace("\n", " \n\n% a note\n").rstrip().encode(),
-        CLEAN.replace("-250", "-2.5D+02").replace("3 1 1", "3.0 1.0e+00 +1.").encode(),
-        gzip.compress(CLEAN.encode(), mtime=0),
-    ],
-    ids=["crlf", "cr", "bom", "case and tabs", "blank lines", "spellings", "gzip"],
-)
-def test_files_as_people_save_them(content, tmp_path):
-    (tmp_path / "a.mtx").write_bytes(content)
-    expected = np.linalg.lstsq([[1.5, 0], [0, -250], [1, 2]], np.ones(3), rcond=None)[0]
-    np.testing.assert_allclose(solution(tmp_path / "a.mtx", tmp_path), expected, rtol=1e-10)
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (None, ": cannot open: No such file"),
-        ("", ":1: the file is empty"),
-        (CLEAN[:-6], ":5: the file is cut off after 3 of 4 entries"),
-        (CLEAN[:-3], ":6: the file is cut off: the value is missing"),
-        (CLEAN + "1 1 1\n", ":7: there are more entries than the 4"),
-        (CLEAN.replace("-250", "nan"), ':4: the value is "nan", not a finite number'),
-        (CLEAN.replace("-250", "1e999"), ':4: the value is "1e999"'),
-        (CLEAN.replace("1.5", "1,5"), ':3: the value is "1,5"'),
-        (CLEAN.replace("3 1 1", "4 1 1"), ':5: the row is "4", not a whole number from 1 to 3'),
-        (CLEAN.replace("2 2 -250", "2 2"), ":4: the line ends without the value"),
-        (CLEAN.replace("real", "complex"), ":1: complex"),
-        (BANNER + "9 9 2000000000\n1 1 1\n", ":3: the file is cut off after 1 of"),
-        (BANNER.replace("general", "symmetric") + "2 2 2\n2 1 1\n1 2 1\n", ":4: a symmetric"),
-        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], ":6: the gzip data is cut off"),
-    ],
-)
-def test_bad_files_are_named_with_line_and_cause(content, message, tmp_path):
-    path, old = tmp_path / "a.mtx", tmp_path / "x.mtx"
-    if content is not None:
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+def test_a_bad_file_leaves_the_old_output(tmp_path):
+    old = tmp_path / "x.mtx"
     old.write_text("old")
-    done = run("keel", "solve", path, "-o", old, "--json", status=1)
-    assert f"{path}{message}" in done.stderr
-    assert done.stdout == "" and old.read_text() == "old"
+    done = run("keel", "solve", "-", "-o", old, "--json", input=CLEAN[:-3], status=1)
+    assert "standard input:" in done.stderr and done.stdout == "" and old.read_text() == "old"
+
+
+def test_an_output_that_cannot_be_written_is_refused_before_reading(tmp_path):
+    done = run("keel", "solve", tmp_path / "none.mtx", "-o", tmp_path / "no" / "x.mtx", status=1)
+    assert "x.mtx: cannot write: No such file" in done.stderr
+
+
+@pytest.mark.parametrize("form", [np.array, scipy.sparse.coo_matrix])
+@pytest.mark.parametrize("name", ["x.mtx", "x.mtx.gz"])
+def test_each_column_of_b_gives_one_of_x(form, name, device, tmp_path):
+    random = np.random.default_rng(2)
+    a, b = random.normal(size=(9, 4)), random.normal(size=(9, 3)) * [1, 0, 1e8]
+    scipy.io.mmwrite(str(tmp_path / "a.mtx"), a, precision=17)
+    scipy.io.mmwrite(str(tmp_path / "b.mtx"), form(b), precision=17)
+    files = [tmp_path / "a.mtx", tmp_path / "b.mtx", "-o", tmp_path / name]
+    got = run_json("keel", "solve", *files, "--device", device)
+    expected = np.linalg.lstsq(a, b, rcond=None)[0]
+    np.testing.assert_allclose(dense(tmp_path / name), expected, rtol=1e-10)
+    assert got["residual_norm"] == pytest.approx(np.linalg.norm(b - a @ expected))
+    assert got["solution_norm"] == pytest.approx(np.linalg.norm(expected))
+
+
+def test_x_reads_back_bit_for_bit_in_scipy(tmp_path):
+    b = np.random.default_rng(3).normal(size=(200, 1)) * 10.0 ** np.arange(-100, 100)[:, None]
+    scipy.io.mmwrite(str(tmp_path / "a.mtx"), scipy.sparse.eye(200))
+    text = "%%MatrixMarket matrix array real general\n200 1\n" + "\n".join(map(str, b.ravel()))
+    done = run("keel", "solve", tmp_path / "a.mtx", "-", "--method", "lu", "-o", "-", input=text)
+    assert (scipy.io.mmread(io.StringIO(done.stdout)) == b).all()
+
+
+def test_convergence_is_drawn_under_any_file_name(tmp_path):
+    path, plot = tmp_path / "<a & \udcff é>.mtx", tmp_path / "plot.svg"
+    with path.open("wb") as file:
+        scipy.io.mmwrite(file, second_difference(4000))
+    got = run_json("keel", "solve", path, "--method", "cg", "--plot", plot)
+    labels, points = read_chart(plot)
+    assert got["iterations"] >= 2000 and f"{tmp_path}/<a & \ufffd é>.mtx" in labels
+    assert 500 <= len(points) <= 1024 and points == sorted(points, key=lambda p: p[0])
+    assert points[-1][1] > points[0][1] + 100  # down the page
+
+
+def test_a_long_solve_shows_progress_on_a_terminal(tmp_path):
+    scipy.io.mmwrite(str(tmp_path / "a.mtx"), second_difference(200000))
+    shown = until_terminal_shows("iteration", "keel", "solve", tmp_path / "a.mtx", "--device=cpu")
+    assert re.search(r"\rcolumn 1 of 1: cg, iteration \d+, residual", shown)
 
 
 def test_a_size_that_cannot_fit_is_refused_at_once():
     if info()["devices"][0]["memory_bytes"] > 560 << 30:
         pytest.skip("it would fit in this machine")
     done = run("keel", "solve", "-", input=BANNER + "2000000000 2000000000 1\n1 1 1\n", status=1)
-    assert "takes about 566 GiB" in done.stderr
+    assert "takes about 566.2 GiB" in done.stderr
 
 
 def test_right_hand_side_of_another_size_is_refused(tmp_path):
     (tmp_path / "b.mtx").write_text("%%MatrixMarket matrix array real general\n2 1\n1\n2\n")
     done = run("keel", "solve", "-", tmp_path / "b.mtx", input=CLEAN, status=1)
-    assert "b.mtx: b is 2 by 1, but - needs 3 by 1" in done.stderr
+    assert "b.mtx: b is 2 by 1, but - needs 3 rows" in done.stderr
 
 
 def test_not_converging_is_status_3_and_writes_nothing(tmp_path):

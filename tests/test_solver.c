@@ -250,3 +250,46 @@ DEVICE_TEST(a_breakdown_is_never_called_success)
             keel_solve(indefinite, KEEL_METHOD_SCHUR, b, x,
                        &(keel_solve_options){vector_of(stream, 2, repeated(NAN, 2))}, NULL));
 }
+
+static bool note_column(void *context, const keel_solve_progress *progress)
+{
+    *(int64_t *)context |= (int64_t)1 << progress->column;
+    return true;
+}
+
+DEVICE_TEST(a_dense_view_is_solved_for_many_columns_and_new_values)
+{
+    enum { M = 40, N = 7, K = 3 };
+    uint64_t random = 1;
+    keel_sparse *a;
+    double *values = random_values(&random, M * N), *truth = random_values(&random, N * K),
+           b[M * K], x[N * K];
+    keel_view given = keel_column_major(NULL, KEEL_F64, values, M, N, M),
+              b_view = keel_row_major(NULL, KEEL_F64, b, M, K, K),
+              x_view = keel_row_major(NULL, KEEL_F64, x, N, K, K),
+              truth_view = keel_row_major(NULL, KEEL_F64, truth, N, K, K);
+    OK(keel_sparse_from_view(stream, given, NULL, &a));
+    defer(release_sparse, a);
+    keel_solver *s = solver_of(a, KEEL_METHOD_QR, KEEL_PRECONDITIONER_AUTO);
+    for (int round = 0; round < 2; round++) {
+        double expected[M * K];
+        int64_t seen = 0;
+        OK(keel_gemm(1, given, truth_view, 0, keel_row_major(NULL, KEEL_F64, expected, M, K, K)));
+        OK(keel_sparse_multiply_view(a, KEEL_PLAIN, truth_view, b_view));
+        CLOSE(b, expected, M * K, 1e-14);
+        OK(keel_solver_solve_view(
+            s, b_view, x_view,
+            &(keel_solve_options){.consistent = true, .progress = note_column, &seen}, NULL));
+        CLOSE(x, truth, N * K, 1e-12);
+        CHECK(seen == 7);
+        /* The factor of the old values must not serve again. */
+        OK(keel_sparse_set_values(a, KEEL_F64, values));
+        given = keel_row_major(NULL, KEEL_F64, values, M, N, N);
+    }
+    b[0] += 1e-3;
+    REFUSED(
+        KEEL_ERR_CONVERGENCE, "does not satisfy A x = b",
+        keel_solver_solve_view(s, b_view, x_view, &(keel_solve_options){.consistent = true}, NULL));
+    REFUSED(KEEL_ERR_ARG, "A is 40 by 7, but b is 7 by 3",
+            keel_solver_solve_view(s, x_view, x_view, NULL, NULL));
+}

@@ -85,8 +85,8 @@ keel_status scene_generate(const scene_recipe *recipe, scene *s)
                          "or more, and at most a billion observations");
     uint64_t *random = &seed;
     *s = (scene){.camera_count = cameras, .point_count = points};
-    KEEL_PASS(scene_reserve_values(&s->cameras, CAMERA_SIZE * cameras));
-    KEEL_PASS(scene_reserve_values(&s->points, POINT_SIZE * points));
+    KEEL_PASS(scene_reserve(s, CAMERA_VALUES, CAMERA_SIZE * cameras));
+    KEEL_PASS(scene_reserve(s, POINT_VALUES, POINT_SIZE * points));
     for (int64_t c = 0; c < cameras; c++)
         place_camera(random, 2 * M_PI * ((double)c / (double)cameras - 0.5),
                      s->cameras + CAMERA_SIZE * c);
@@ -101,7 +101,7 @@ keel_status scene_generate(const scene_recipe *recipe, scene *s)
         int64_t track = track_length(random, mean_track, cameras);
         if (s->observation_count + track > room) {
             room = 2 * room + track;
-            KEEL_PASS(scene_reserve_observations(s, room));
+            KEEL_PASS(scene_reserve(s, OBSERVATIONS, room));
         }
         observe_track(random, recipe, s, p, track);
     }

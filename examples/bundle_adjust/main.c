@@ -1,7 +1,9 @@
 /* Bundle adjustment with keel_minimize(). */
 #include "camera.h"
+#include "chart.h"
+#include "files.h"
 #include "program.h"
-#include "scene.h"
+#include "status_line.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -12,11 +14,12 @@
 static const char usage[] =
     "usage: bundle_adjust [FILE] [OPTION...]\n"
     "\n"
-    "Refines the cameras and points of a BAL file, plain or gzipped; - is standard input.\n"
+    "Refines the cameras and points of a BAL file: plain, gzip or bzip2; - is standard input.\n"
     "Without FILE it generates a scene.\n"
     "\n"
     "  -o, --output OUT      write the refined problem as BAL\n"
     "  --cloud OUT           write the points and cameras as a PLY point cloud\n"
+    "  --plot FILE.svg       draw the cost at each step\n"
     "  --loss L              squared (the default), huber or cauchy, with a scale of 1 pixel\n"
     "  --method M            for the steps: schur (the default) or dense-schur\n"
     "  --device D            cpu, cuda:N or auto (the default)\n"
@@ -121,6 +124,13 @@ static void print_text(const report *r)
            r->device.id, s->seconds, s->setup_seconds, r->read_seconds, r->startup_seconds);
 }
 
+static keel_status draw_steps(const char *path, const char *file, const history *h)
+{
+    chart costs = {file ? file : "a generated scene", "steps", "cost"};
+    for (int i = 0; i < h->count; i++) chart_add(&costs, i, h->steps[i].cost);
+    return chart_write(&costs, path);
+}
+
 static keel_loss parse_loss(const char *name)
 {
     static const char *const names[] = {"squared", "huber", "cauchy"};
@@ -131,18 +141,24 @@ static keel_loss parse_loss(const char *name)
 
 int main(int argc, char **argv)
 {
-    const char *output = NULL, *device = "auto", *precision = "f64", *cloud = NULL,
+    const char *output = NULL, *device = "auto", *precision = "f64", *cloud = NULL, *plot = NULL,
                *loss = "squared", *method = "auto";
     int64_t max_steps = 200, cameras = 500, points = 200000, seed = 1;
     double track = 5;
     bool json = false;
-    const option options[] = {
-        {"output", 'o', .text = &output}, {"cloud", .text = &cloud},
-        {"loss", .text = &loss},          {"method", .text = &method},
-        {"device", .text = &device},      {"precision", .text = &precision},
-        {"json", .flag = &json},          {"max-steps", .integer = &max_steps},
-        {"cameras", .integer = &cameras}, {"points", .integer = &points},
-        {"track", .real = &track},        {"seed", .integer = &seed}};
+    const option options[] = {{"output", 'o', .text = &output},
+                              {"cloud", .text = &cloud},
+                              {"plot", .text = &plot},
+                              {"loss", .text = &loss},
+                              {"method", .text = &method},
+                              {"device", .text = &device},
+                              {"precision", .text = &precision},
+                              {"json", .flag = &json},
+                              {"max-steps", .integer = &max_steps},
+                              {"cameras", .integer = &cameras},
+                              {"points", .integer = &points},
+                              {"track", .real = &track},
+                              {"seed", .integer = &seed}};
     const char *file =
         *parse_arguments(argc, argv, &(command_line){usage, options, LENGTH(options), 0, 1});
     if (strcmp(precision, "f64") != 0 && strcmp(precision, "f32") != 0)
@@ -161,10 +177,14 @@ int main(int argc, char **argv)
     if (!r.history.steps) KEEL_TRY(KEEL_FAIL(KEEL_ERR_MEMORY, "out of host memory"));
     double started = keel_clock();
     KEEL_TRY(parse_device(device, &choice));
+    KEEL_TRY(check_writable(output));
+    KEEL_TRY(check_writable(cloud));
+    KEEL_TRY(check_writable(plot));
     r.read_seconds = -keel_clock();
     KEEL_TRY(file ? scene_read(file, &s)
                   : scene_generate(&(scene_recipe){cameras, points, track, (uint64_t)seed}, &s));
     r.read_seconds += keel_clock();
+    status_line_clear();
 
     const double typical_passes = 300, bytes_per_observation = 200;
     keel_device chosen =
@@ -190,6 +210,7 @@ int main(int argc, char **argv)
     r.startup_seconds += r.summary.startup_seconds;
     if (output) KEEL_TRY(scene_write(output, &s));
     if (cloud) KEEL_TRY(scene_write_cloud(cloud, &s));
+    if (plot) KEEL_TRY(draw_steps(plot, file, &r.history));
     KEEL_TRY(keel_pool_get_stats(chosen, KEEL_DEVICE_MEMORY, &r.pool));
     if (json)
         print_json(&s, &r);

@@ -26,19 +26,17 @@ typedef struct scene_recipe {
     int64_t lenses;     /* if not 0, camera c has the f, k1 and k2 of camera c modulo this */
 } scene_recipe;
 
-/* Release the scene even if these fail. */
-keel_status scene_read(const char *path, scene *s);
+/* Release the scene even if this fails. */
 keel_status scene_generate(const scene_recipe *recipe, scene *s);
 void scene_release(scene *s);
 
-keel_status scene_write(const char *path, const scene *s);
+/* In the order of a BAL file. */
+typedef enum scene_list { OBSERVATIONS, CAMERA_VALUES, POINT_VALUES, SCENE_LISTS } scene_list;
 
-/* A PLY point cloud: the points in white, and the cameras in red. */
-keel_status scene_write_cloud(const char *path, const scene *s);
+int64_t scene_length(const scene *s, scene_list list);
 
-/* Make room for this many items, keeping the ones that are there. */
-keel_status scene_reserve_observations(scene *s, int64_t count);
-keel_status scene_reserve_values(double **values, int64_t count);
+/* Makes room for this many items, keeping the ones that are there. */
+keel_status scene_reserve(scene *s, scene_list list, int64_t length);
 
 KEEL_END_DECLS
 #endif

@@ -2,8 +2,8 @@
 // would use it. The Jacobian is evaluated on the host, in Ceres' layout: all of E, and then all of
 // F. usage: inside_a_loop [DEVICE [FILE]]
 #include "camera.h"
+#include "files.h"
 #include "program.h"
-#include "scene.h"
 
 #include <algorithm>
 #include <cstdio>

@@ -20,10 +20,10 @@ enum { KEEL_CPU = -1 };
 typedef struct keel_device_properties {
     char id[16]; /**< "cpu" or "cuda:N" */
     char name[256];
-    int64_t memory_bytes;
-    int processors;   /**< SMs, or the threads that the CPU back end uses */
-    int sm_version;   /**< 900 for compute capability 9.0 */
-    int cuda_version; /**< of the driver: 12040 for 12.4 */
+    int64_t memory_bytes; /**< for the CPU, no more than a container or `ulimit -v` allows */
+    int processors;       /**< SMs, or the threads that the CPU back end uses */
+    int sm_version;       /**< 900 for compute capability 9.0 */
+    int cuda_version;     /**< of the driver: 12040 for 12.4 */
     int max_block[3], max_grid[3];
     int texture_alignment;
     bool pools_supported; /**< the driver's stream-ordered allocation */

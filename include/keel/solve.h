@@ -57,12 +57,14 @@ typedef struct keel_solve_progress {
     keel_method method;
     int64_t iterations;
     double residual; /**< what the tolerance is compared with, as the iteration has it */
+    int64_t column;  /**< of B; `iterations` includes those of the columns before */
 } keel_solve_progress;
 
 /** With neither tolerance, a solve goes on until rounding stops it. */
 typedef struct keel_solve_options {
     const keel_vector *d; /**< the diagonal of D, or NULL for D = 0 */
     bool from_x;          /**< x holds a starting guess */
+    bool consistent; /**< A x = b has to hold, so a least-squares answer counts as not converged */
     /** On |r| / |b| for CG, and on the like for the system of CGNR or SCHUR; LSMR's atol and btol.
      */
     double tolerance;
@@ -71,7 +73,8 @@ typedef struct keel_solve_options {
     double model_tolerance;
     int64_t min_iterations;
     int64_t max_iterations; /**< of each method; default 1000 + 100 min(rows, cols) */
-    /** Called after each batch of iterations; returns false to cancel. */
+    /** Called after each batch of iterations, and around a factorisation; returns false to cancel.
+     */
     bool (*progress)(void *context, const keel_solve_progress *progress);
     void *progress_context;
     int64_t reserved[16];
@@ -91,8 +94,12 @@ typedef struct keel_solve_summary {
     int64_t reserved[16];
 } keel_solve_summary;
 
-/** A plan and its workspace, for any number of solves. Each sees the matrix's present values. Only
- * a method's first solve takes more memory, apart from brief workspace for LU, QR and SVD. */
+/** keel_device_for_job() for a typical solve with a matrix of this many entries. */
+KEEL_API keel_device keel_device_for_solve(int64_t entries);
+
+/** A plan and its workspace, for any number of solves. Each sees the matrix's present values, and
+ * while those stay, solves without D share a dense factorisation. Only a method's first solve takes
+ * more memory, apart from brief workspace for LU, QR and SVD. */
 typedef struct keel_solver keel_solver;
 
 /** A method and a preconditioner that do not go together, or not with this matrix, are refused. */
@@ -112,6 +119,12 @@ KEEL_API void keel_solver_destroy(keel_solver *solver);
 KEEL_API keel_status keel_solver_solve(keel_solver *solver, const keel_vector *b, keel_vector *x,
                                        const keel_solve_options *options,
                                        keel_solve_summary *summary);
+
+/** The same for each column of B, with views on the solver's stream or on the host. The summary's
+ *  iterations and norms are over all columns; the rest is of the first that failed, or the last. */
+KEEL_API keel_status keel_solver_solve_view(keel_solver *solver, keel_view b, keel_view x,
+                                            const keel_solve_options *options,
+                                            keel_solve_summary *summary);
 
 /** One solve, with the method's own preconditioner. */
 KEEL_API keel_status keel_solve(keel_sparse *a, keel_method method, const keel_vector *b,

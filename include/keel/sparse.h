@@ -2,6 +2,7 @@
 #ifndef KEEL_SPARSE_H
 #define KEEL_SPARSE_H
 
+#include <keel/dense.h>
 #include <keel/device/rows.h>
 #include <keel/structure.h>
 
@@ -38,6 +39,10 @@ KEEL_API keel_status keel_sparse_from_crs(keel_stream *stream, const keel_crs *c
 KEEL_API keel_status keel_sparse_from_bsr(keel_stream *stream, const keel_crs *bsr, int height,
                                           int width, const keel_sparse_options *options,
                                           keel_sparse **out);
+
+/** A dense matrix, on the host or on the stream, as one cell. Its values go by rows. */
+KEEL_API keel_status keel_sparse_from_view(keel_stream *stream, keel_view dense,
+                                           const keel_sparse_options *options, keel_sparse **out);
 KEEL_API void keel_sparse_destroy(keel_sparse *a);
 
 typedef struct keel_sparse_info {
@@ -55,6 +60,9 @@ KEEL_API int64_t keel_sparse_cols(const keel_sparse *a);
 
 /** The column blocks, given or found, into `col_blocks` places on the host. Waits. */
 KEEL_API keel_status keel_sparse_get_col_blocks(const keel_sparse *a, keel_block *blocks);
+
+/** The row blocks that were found in triplets or CRS, into `row_blocks` places on the host. */
+KEEL_API keel_status keel_sparse_get_row_blocks(const keel_sparse *a, keel_block *blocks);
 
 /* ---- Values: `value_count` numbers of the given precision, in the layout of the description. */
 
@@ -90,7 +98,12 @@ typedef enum keel_transpose { KEEL_PLAIN = 0, KEEL_TRANSPOSED } keel_transpose;
 KEEL_API keel_status keel_sparse_multiply(keel_sparse *a, keel_transpose op, double alpha,
                                           const keel_vector *x, double beta, keel_vector *y);
 
-/** The same with E or F in place of A. */
+/** Y = op(A) X, column by column, for views on the matrix's stream or on the host. Waits if Y is
+ *  on the host. */
+KEEL_API keel_status keel_sparse_multiply_view(keel_sparse *a, keel_transpose op, keel_view x,
+                                               keel_view y);
+
+/** keel_sparse_multiply() with E or F in place of A. */
 KEEL_API keel_status keel_sparse_multiply_part(keel_sparse *a, keel_part part, keel_transpose op,
                                                double alpha, const keel_vector *x, double beta,
                                                keel_vector *y);

@@ -1,4 +1,5 @@
-/* The ways to describe a sparse matrix. All arrays are on the host, and indices start at 0.
+/* The ways to describe a sparse matrix. Arrays are on the host unless said otherwise, and indices
+ * start at 0.
  *
  * Rows, columns, blocks and cells each number less than 2^31; in triplets and CRS every entry
  * counts as a cell. Entries may number more. A stored zero counts as an entry. */
@@ -26,6 +27,7 @@ typedef struct keel_crs {
     const void *offsets, *columns, *values;
     keel_index_type index_type; /**< of `offsets` and `columns` */
     keel_precision precision;   /**< of `values` */
+    bool on_device; /**< the arrays are in the memory of the stream's device, and in its order */
 } keel_crs;
 
 /* ---- Any block structure, in the manner of Ceres */

@@ -37,6 +37,7 @@ KEEL_API keel_status keel_vector_download(const keel_vector *vector, void *value
  * ignores what its vector holds. */
 
 KEEL_API keel_status keel_vector_zero(keel_vector *x);
+KEEL_API keel_status keel_vector_fill(keel_vector *x, double value);
 KEEL_API keel_status keel_vector_scale(keel_vector *x, double alpha);
 
 /** y = x, converted to y's precision. */

@@ -2,13 +2,12 @@
 
 #include <omp.h>
 #include <stdio.h>
-#include <unistd.h>
 
 static keel_status properties(keel_device device, keel_device_properties *out)
 {
     (void)device;
     snprintf(out->name, sizeof out->name, "host processor");
-    out->memory_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    out->memory_bytes = keel__host_bytes();
     out->processors = (int)keel__min(omp_get_max_threads(), KEEL__MAX_THREADS);
     return KEEL_OK;
 }
@@ -16,7 +15,7 @@ static keel_status properties(keel_device device, keel_device_properties *out)
 static keel_status free_bytes(keel_device device, int64_t *bytes)
 {
     (void)device;
-    *bytes = (int64_t)sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    *bytes = keel__host_free_bytes();
     return KEEL_OK;
 }
 

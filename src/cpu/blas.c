@@ -9,8 +9,16 @@ typedef const char *letter;
 typedef const int *integer;
 typedef const void *input;
 
+#ifndef KEEL__BLAS_PREFIX
+#define KEEL__BLAS_PREFIX
+#endif
+#define JOIN(a, b) a##b
+#define JOIN_EXPANDED(a, b) JOIN(a, b)
+#define SYMBOL(name) JOIN_EXPANDED(KEEL__BLAS_PREFIX, name)
+
 /* Each letter's length follows the other arguments. */
-#define IN_BOTH_PRECISIONS(name, ...) void s##name##_(__VA_ARGS__), d##name##_(__VA_ARGS__)
+#define IN_BOTH_PRECISIONS(name, ...)                                                              \
+    void SYMBOL(s##name##_)(__VA_ARGS__), SYMBOL(d##name##_)(__VA_ARGS__)
 IN_BOTH_PRECISIONS(gemm, letter, letter, integer, integer, integer, input, input, integer, input,
                    integer, input, void *, integer, size_t, size_t);
 IN_BOTH_PRECISIONS(gemv, letter, integer, integer, input, input, integer, input, integer, input,
@@ -32,7 +40,8 @@ IN_BOTH_PRECISIONS(ormqr, letter, letter, integer, integer, integer, void *, int
 IN_BOTH_PRECISIONS(gesdd, letter, integer, integer, void *, integer, void *, void *, integer,
                    void *, integer, void *, integer, int *, int *, size_t);
 
-#define CALL(name, ...) (c.precision == KEEL_F32 ? s##name##_ : d##name##_)(__VA_ARGS__)
+#define CALL(name, ...)                                                                            \
+    (c.precision == KEEL_F32 ? SYMBOL(s##name##_) : SYMBOL(d##name##_))(__VA_ARGS__)
 #define INT(value) (&(int){(int)(value)})
 
 static letter turned(keel_view v)
@@ -90,21 +99,24 @@ static void call_routine(const keel__call *call, int64_t work_size)
 
 /* An OpenBLAS built on OpenMP keeps to one thread inside a parallel region. One built on pthreads
  * cannot tell, and is held to one for as long as any such call lasts. */
-__attribute__((weak)) int openblas_get_parallel(void), openblas_get_num_threads(void);
-__attribute__((weak)) void openblas_set_num_threads(int count);
+__attribute__((weak)) int SYMBOL(openblas_get_parallel)(void),
+    SYMBOL(openblas_get_num_threads)(void);
+__attribute__((weak)) void SYMBOL(openblas_set_num_threads)(int count);
 
 static void hold_to_one_thread(int change)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static int holders, threads_before;
-    if (!omp_in_parallel() || !openblas_get_parallel || openblas_get_parallel() != 1) return;
+    if (!omp_in_parallel() || !SYMBOL(openblas_get_parallel) ||
+        SYMBOL(openblas_get_parallel)() != 1)
+        return;
     pthread_mutex_lock(&lock);
     if (holders == 0) {
-        threads_before = openblas_get_num_threads();
-        openblas_set_num_threads(1);
+        threads_before = SYMBOL(openblas_get_num_threads)();
+        SYMBOL(openblas_set_num_threads)(1);
     }
     holders += change;
-    if (holders == 0) openblas_set_num_threads(threads_before);
+    if (holders == 0) SYMBOL(openblas_set_num_threads)(threads_before);
     pthread_mutex_unlock(&lock);
 }
 

@@ -19,6 +19,13 @@ int keel__cpu_share(const keel__queue *queue, int64_t count, int64_t grain,
                     void (*work)(void *context, int part, int64_t begin, int64_t end),
                     void *context);
 
+/* For a large array, whose first pass page faults would otherwise dominate. */
+void keel__prefer_huge_pages(void *memory, size_t bytes);
+
+/* The machine's memory, or a limit on the process if that is less; and what is left of it. */
+int64_t keel__host_bytes(void);
+int64_t keel__host_free_bytes(void);
+
 extern const keel__queue_table keel__cpu_queues;
 extern const keel__launch_table keel__cpu_launches;
 extern const keel__memory_table keel__cpu_memory;

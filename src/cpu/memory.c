@@ -9,20 +9,20 @@ static keel_status out_of_memory(size_t bytes)
     return KEEL_FAIL(KEEL_ERR_MEMORY, "out of host memory: %zu bytes requested", bytes);
 }
 
-/* Page faults would otherwise dominate the first pass over an array. */
-static void prefer_huge_pages(void *memory, size_t bytes)
+void keel__prefer_huge_pages(void *memory, size_t bytes)
 {
 #ifdef MADV_HUGEPAGE
-    madvise(memory, bytes, MADV_HUGEPAGE);
+    size_t offset = (uintptr_t)memory % 4096;
+    if (bytes >= KEEL__PAGE) madvise((char *)memory - offset, bytes + offset, MADV_HUGEPAGE);
 #endif
 }
 
 static keel_status allocate(keel_device device, bool pinned, size_t bytes, void **out)
 {
     (void)device, (void)pinned;
-    bool large = bytes >= KEEL__PAGE;
-    if (posix_memalign(out, large ? KEEL__PAGE : 256, bytes) != 0) return out_of_memory(bytes);
-    if (large) prefer_huge_pages(*out, bytes);
+    if (posix_memalign(out, bytes >= KEEL__PAGE ? KEEL__PAGE : 256, bytes) != 0)
+        return out_of_memory(bytes);
+    keel__prefer_huge_pages(*out, bytes);
     return KEEL_OK;
 }
 
@@ -55,7 +55,7 @@ static keel_status map(keel_device device, void *address, size_t bytes)
 {
     (void)device;
     if (mprotect(address, bytes, PROT_READ | PROT_WRITE) != 0) return out_of_memory(bytes);
-    prefer_huge_pages(address, bytes);
+    keel__prefer_huge_pages(address, bytes);
     return KEEL_OK;
 }
 

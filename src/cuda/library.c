@@ -2,7 +2,9 @@
 
 #include <dlfcn.h>
 #include <glob.h>
+#include <libgen.h>
 #include <limits.h>
+#include <link.h>
 #include <stdio.h>
 
 /* Where libraries lie under a prefix. */
@@ -13,10 +15,10 @@ static const char *const layouts[] = {
     "lib/python3*/*-packages/nvidia/*/lib",
 };
 
-static void *open_under(const char *prefix, const char *soname)
+static void *open_matching(const char *prefix, const char *layout, const char *soname)
 {
     if (!prefix || prefix[0] != '/') return NULL;
-    char literal[2 * PATH_MAX];
+    char literal[2 * PATH_MAX], pattern[3 * PATH_MAX];
     size_t length = 0;
     for (; *prefix && length + 2 < sizeof literal; prefix++) {
         if (strchr("*?[\\", *prefix)) literal[length++] = '\\';
@@ -25,16 +27,27 @@ static void *open_under(const char *prefix, const char *soname)
     literal[length] = '\0';
 
     void *library = NULL;
-    for (int i = 0; i < KEEL__LENGTH(layouts) && !library; i++) {
-        char pattern[3 * PATH_MAX];
-        glob_t found = {0};
-        snprintf(pattern, sizeof pattern, "%s/%s/%s", literal, layouts[i], soname);
-        if (glob(pattern, 0, NULL, &found) == 0)
-            for (size_t k = 0; k < found.gl_pathc && !library; k++)
-                library = dlopen(found.gl_pathv[k], RTLD_NOW | RTLD_LOCAL);
-        globfree(&found);
-    }
+    glob_t found = {0};
+    snprintf(pattern, sizeof pattern, "%s/%s/%s", literal, layout, soname);
+    if (glob(pattern, 0, NULL, &found) == 0)
+        for (size_t k = 0; k < found.gl_pathc && !library; k++)
+            library = dlopen(found.gl_pathv[k], RTLD_NOW | RTLD_LOCAL);
+    globfree(&found);
     return library;
+}
+
+/* A wheel's files lie one folder below NVIDIA's wheels. Theirs come before a toolkit's libraries,
+ * because a PyTorch that is imported later gets whichever is loaded, and needs its own. */
+static void *open_from_wheels(const char *soname)
+{
+    char own[PATH_MAX];
+    Dl_info self;
+    struct link_map *map;
+    void *library = dlopen(soname, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
+    if (library || !dladdr1(layouts, &self, (void **)&map, RTLD_DL_LINKMAP) ||
+        !realpath(map->l_name[0] ? map->l_name : "/proc/self/exe", own))
+        return library;
+    return open_matching(dirname(own), "../nvidia/*/lib", soname);
 }
 
 void *keel__library_open(const char *soname)
@@ -51,9 +64,11 @@ void *keel__library_open(const char *soname)
                               user,
                               "/usr/local"};
 
-    void *library = dlopen(soname, RTLD_NOW | RTLD_LOCAL);
-    for (int i = 0; i < KEEL__LENGTH(prefixes) && !library; i++)
-        library = open_under(prefixes[i], soname);
+    void *library = KEEL__WHEEL ? open_from_wheels(soname) : NULL;
+    if (!library) library = dlopen(soname, RTLD_NOW | RTLD_LOCAL);
+    for (int i = 0; i < KEEL__LENGTH(prefixes); i++)
+        for (int k = 0; k < KEEL__LENGTH(layouts) && !library; k++)
+            library = open_matching(prefixes[i], layouts[k], soname);
     return library;
 }
 

@@ -78,6 +78,13 @@ keel_status keel_vector_scale(keel_vector *x, double alpha)
     return keel_vector_combine(alpha, x, 0, x, x);
 }
 
+keel_status keel_vector_fill(keel_vector *x, double value)
+{
+    KEEL__NOT_NULL(x);
+    return keel__combine_arrays(&(keel__job){x->arrays.stream}, x->size,
+                                (keel__combine_args){x->data, value});
+}
+
 keel_status keel_vector_copy(const keel_vector *x, keel_vector *y)
 {
     return keel_vector_combine(1, x, 0, y, y);

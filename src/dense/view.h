@@ -38,6 +38,13 @@ bool keel__as_column(keel_view *v, int64_t length);
 /* Packed, in the orientation of `like`, and not set. */
 keel_status keel__new_view(keel__arrays *arrays, keel_view like, keel_view *out);
 
+/* Checks a view on the host or the arrays' stream, and gives one on that stream whose columns are
+ * vectors: the same memory, or new memory that is a copy if `read`. */
+keel_status keel__columns_open(keel__arrays *temporary, keel_view given, const char *name,
+                               bool read, keel_view *columns);
+keel_status keel__columns_write_back(keel_view columns, keel_view given);
+keel_vector keel__column(keel_view columns, int64_t j);
+
 /* elements.c, on checked views of a device. */
 
 /* to = alpha diag(by_row) from diag(by_col) + beta to. The scales are columns, or have no data. */

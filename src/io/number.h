@@ -1,4 +1,5 @@
-/* Numbers in text, whatever the process's locale. */
+/* Numbers in text, whatever the process's locale. The parsers may look at KEEL__READ_PAST bytes
+ * beyond the character that ends a number. */
 #ifndef KEEL_IO_NUMBER_H
 #define KEEL_IO_NUMBER_H
 
@@ -6,13 +7,28 @@
 
 #include <locale.h>
 
+enum { KEEL__LONGEST_WORD = 1023, KEEL__READ_PAST = 8 };
+
+/* Call this once before the rest. */
+keel_status keel__numbers_prepare(void);
 locale_t keel__c_locale(void);
 
-/* Whether the whole word is a decimal number, with e, E, d or D before any exponent. The value is
- * correctly rounded, and infinite if it is too large. May change the exponent's letter. */
-bool keel__parse_real(char *word, double *value);
+/* A decimal number, with e, E, d, D, or as Fortran has it a bare sign, before any exponent. The
+ * value is correctly rounded, and infinite if it is too large. Gives its end, or NULL. */
+const char *keel__parse_real(const char *text, double *value);
 
-/* Whether the whole word is a whole number that fits. */
-bool keel__parse_integer(const char *word, int64_t *value);
+static inline bool keel__is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+/* Appends the digits at `text` to *number, which wraps after 19 of them. Gives their end. */
+static inline const char *keel__take_digits(const char *text, uint64_t *number)
+{
+    uint64_t sum = *number;
+    for (; keel__is_digit(*text); text++) sum = 10 * sum + (uint64_t)(*text - '0');
+    *number = sum;
+    return text;
+}
 
 #endif

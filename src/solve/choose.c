@@ -62,7 +62,7 @@ keel_status keel__choose_attempts(keel_solver *s, keel__attempt *attempts)
 {
     keel_method named = s->plan.method;
     bool definite = false, unique = false;
-    int64_t free_bytes, most = s->options.max_iterations;
+    int64_t free_bytes = INT64_MAX, most = s->options.max_iterations;
     memset(attempts, 0, KEEL__MOST_ATTEMPTS * sizeof *attempts);
     KEEL__REQUIRE(!s->options.d || (named != KEEL_METHOD_CG && named != KEEL_METHOD_CHOLESKY &&
                                     named != KEEL_METHOD_LU),
@@ -83,10 +83,13 @@ keel_status keel__choose_attempts(keel_solver *s, keel__attempt *attempts)
         return KEEL_OK;
     }
 
-    KEEL_PASS(keel_device_free_bytes(s->job.stream->queue.device, &free_bytes));
+    /* Asking takes longer than a small solve. */
+    if ((double)(s->op.rows + s->op.cols) * (double)s->op.cols > 1e5)
+        KEEL_PASS(keel_device_free_bytes(s->job.stream->queue.device, &free_bytes));
     KEEL_PASS(keel__system_is_damped_throughout(s, &unique));
     plan p = {s, attempts, (double)free_bytes};
     bool square = s->op.rows == s->op.cols && !s->options.d;
+    if (keel__factored_by(s)) *p.next++ = (keel__attempt){keel__factored_by(s)};
     if (unique)
         *p.next++ =
             (keel__attempt){s->a && s->a->info.e_blocks > 0 ? KEEL_METHOD_SCHUR : KEEL_METHOD_CGNR,
@@ -104,4 +107,10 @@ keel_status keel__choose_attempts(keel_solver *s, keel__attempt *attempts)
     add_iterative(&p, KEEL_METHOD_LSMR, KEEL_METHOD_SVD);
     add_dense(&p, KEEL_METHOD_SVD);
     return KEEL_OK;
+}
+
+keel_device keel_device_for_solve(int64_t entries)
+{
+    const double typical_products = 2000, bytes_per_entry = 12;
+    return keel_device_for_job(typical_products * bytes_per_entry * (double)entries);
 }

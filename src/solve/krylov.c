@@ -30,18 +30,19 @@ static keel_status capture_batch(const keel__job *job, const iteration *it, int6
 
 /* Queues iterations in batches and looks only between them. Batches grow, so that neither the waits
  * nor the idle launches after the stop come to more than a fraction of the solve. A long solve on a
- * GPU repays making a graph of its batch. */
+ * GPU repays making a graph of its batch. On the CPU looking costs nothing. */
 static keel_status iterate(const keel__job *job, iteration it, keel__progress *progress)
 {
     keel_status status = KEEL_OK;
     keel__job idling = *job;
     keel_graph *graph = NULL;
-    bool replays = it.watch.replayable && !job->reducer && job->stream->queue.device != KEEL_CPU &&
-                   !job->stream->is_default && !job->stream->borrowed;
+    bool on_cpu = job->stream->queue.device == KEEL_CPU;
+    bool replays = it.watch.replayable && !job->reducer && !on_cpu && !job->stream->is_default &&
+                   !job->stream->borrowed;
     idling.skip = &it.on_device->stop;
     *progress = (keel__progress){0};
     while (progress->stop == KEEL__RUNNING) {
-        int64_t done = progress->iterations, count = keel__min(4 + done / 8, 64);
+        int64_t done = progress->iterations, count = on_cpu ? 1 : keel__min(4 + done / 8, 64);
         if (replays && !graph && done >= 8L * REPLAYED)
             KEEL_TRY(capture_batch(&idling, &it, done, &graph));
         for (int64_t i = 0; graph && i < count; i += REPLAYED)

@@ -61,8 +61,9 @@ static keel_preconditioner preconditioner_for(const keel_solver *s, keel_method 
 static bool tell_caller(void *context, const keel__progress *progress)
 {
     const keel_solver *s = context;
-    keel_solve_progress told = {s->summary.method, s->summary.iterations + progress->iterations,
-                                progress->residual};
+    keel_solve_progress told = {
+        s->summary.method, s->earlier_iterations + s->summary.iterations + progress->iterations,
+        progress->residual, s->column};
     return !s->options.progress || s->options.progress(s->options.progress_context, &told);
 }
 
@@ -166,12 +167,21 @@ static keel_status prepare_normal(keel_solver *s)
     return keel__normal_take_values(&s->job, n);
 }
 
+keel_method keel__factored_by(const keel_solver *s)
+{
+    bool same =
+        s->a && !s->options.d && !s->a->written_in_graph && s->factored_revision == s->a->revision;
+    return same ? s->factored_by : KEEL_METHOD_AUTO;
+}
+
 /* Writes [A; D] out, where the factor will be, and factors it. */
 static keel_status prepare_dense(keel_solver *s, bool *regular)
 {
     static const keel_factorisation kinds[] = {KEEL_CHOLESKY, KEEL_LU, KEEL_QR, KEEL_SVD};
     keel_factorisation kind = kinds[s->summary.method - KEEL_METHOD_CHOLESKY];
     keel_view shape = {s->job.stream, .rows = system_rows(s), s->op.cols};
+    if (keel__factored_by(s) == s->summary.method) return KEEL_OK;
+    s->factored_by = KEEL_METHOD_AUTO;
     if (!s->factor || s->factor->asked != kind || s->factor->shape.rows != shape.rows) {
         keel_factor_destroy(s->factor);
         s->factor = NULL;
@@ -190,6 +200,8 @@ static keel_status prepare_dense(keel_solver *s, bool *regular)
     keel__error_keep(&error);
     keel_status status = keel_factor_update(s->factor, room);
     *regular = status == KEEL_OK;
+    if (*regular && !s->options.d)
+        s->factored_by = s->summary.method, s->factored_revision = s->a->revision;
     if (status != KEEL_ERR_NUMERIC) return status;
     keel__error_restore(&error);
     return KEEL_OK;
@@ -291,7 +303,9 @@ keel_status keel__attempt_solve(keel_solver *s, keel__attempt attempt)
     bool going = true;
     summary->preconditioner = preconditioner_for(s, method);
     if (is_normal(method)) KEEL_PASS(prepare_normal(s));
-    if (is_dense(method)) KEEL_PASS(prepare_dense(s, &going));
+    if (is_dense(method) && !tell_caller(s, &(keel__progress){.residual = 1}))
+        going = false, progress.stop = KEEL__CANCELLED;
+    if (is_dense(method) && going) KEEL_PASS(prepare_dense(s, &going));
 
     /* The normal equations square the condition number, and a small residual then says little. So
      * unless the caller asked for less, they are solved again until x stands still. Factors get one
@@ -306,6 +320,9 @@ keel_status keel__attempt_solve(keel_solver *s, keel__attempt attempt)
         KEEL_PASS(keel__axpby(&s->job, s->op.cols, 1, s->dx, 1, s->x));
         KEEL_PASS(keel__system_measure(s));
         going = keel__has_succeeded(progress.stop);
+        progress.residual = fmin(s->now.residual / s->b_norm, s->now.gradient / s->b_gradient);
+        if (progress.stop == KEEL__FACTORED && !tell_caller(s, &progress))
+            going = false, progress.stop = KEEL__CANCELLED;
         if (!until_still) continue;
         before = change;
         KEEL_PASS(keel__norm(&s->job, s->op.cols, keel__doubles(s->dx), &change));

@@ -1,6 +1,8 @@
 /* The public side of a linear solver. */
 #include "solve/solver.h"
 
+#include "dense/view.h"
+
 #include <stdio.h>
 #include <strings.h>
 
@@ -127,7 +129,6 @@ static keel_status read_options(keel_solver *s, const keel_solve_options *given)
 
 static keel_status prepare(const keel_solver *s)
 {
-    KEEL_PASS(keel__not_capturing(s->job.stream, "a solve"));
     KEEL_PASS(keel__prepare(s->job.stream, &keel__cg_start, &keel__no_shape));
     KEEL_PASS(keel__prepare(s->job.stream, &keel__lsmr_u, &keel__no_shape));
     return s->a ? keel__sparse_prepare(s->a, s->plan.method == KEEL_METHOD_SCHUR) : KEEL_OK;
@@ -151,6 +152,18 @@ static keel_status try_in_turn(keel_solver *s, const keel_vector *guess)
     return status;
 }
 
+static keel_status confirm_consistent(keel_solver *s)
+{
+    double size;
+    if (s->summary.method == KEEL_METHOD_CG) return KEEL_OK; /* it has no other kind of answer */
+    KEEL_PASS(keel__system_size(s, &size));
+    if (s->now.residual <= fmax(10 * s->options.tolerance, 1e-10) * (size * s->now.x + s->b_norm))
+        return KEEL_OK;
+    s->summary.converged = false;
+    s->summary.reason = "the best x found does not satisfy A x = b, so A may be singular";
+    return KEEL_OK;
+}
+
 static keel_status hand_over(keel_solver *s, keel_vector *x)
 {
     keel_solve_summary *summary = &s->summary;
@@ -167,30 +180,82 @@ static keel_status hand_over(keel_solver *s, keel_vector *x)
     return KEEL_OK;
 }
 
-keel_status keel_solver_solve(keel_solver *solver, const keel_vector *b, keel_vector *x,
-                              const keel_solve_options *options, keel_solve_summary *summary)
+/* Returns KEEL_OK whatever the verdict. */
+static keel_status solve_column(keel_solver *s, keel_vector b, keel_vector x)
 {
-    KEEL__NOT_NULL(solver);
-    keel_solver *s = solver;
-    KEEL_PASS(keel__vector_check(b, "b", s->op.rows, s->job.stream));
-    KEEL_PASS(keel__vector_check(x, "x", s->op.cols, s->job.stream));
-    KEEL_PASS(read_options(s, options));
     double called = keel_clock();
     KEEL_PASS(prepare(s));
     s->summary =
         (keel_solve_summary){s->job.stream->queue.device, .startup_seconds = keel_clock() - called};
-    s->cancelled = false;
-    KEEL_PASS(keel__system_take(s, b));
-    KEEL_PASS(try_in_turn(s, x));
-    KEEL_PASS(hand_over(s, x));
+    KEEL_PASS(keel__system_take(s, &b));
+    KEEL_PASS(try_in_turn(s, &x));
+    if (s->options.consistent && s->summary.converged) KEEL_PASS(confirm_consistent(s));
+    KEEL_PASS(hand_over(s, &x));
     s->summary.seconds = keel_clock() - called - s->summary.startup_seconds;
-    if (summary) *summary = s->summary;
-    if (s->summary.converged) return KEEL_OK;
+    return KEEL_OK;
+}
+
+static keel_solve_summary joined(keel_solve_summary earlier, keel_solve_summary next)
+{
+    keel_solve_summary all = earlier.converged ? next : earlier;
+    all.iterations = earlier.iterations + next.iterations;
+    all.residual_norm = hypot(earlier.residual_norm, next.residual_norm);
+    all.solution_norm = hypot(earlier.solution_norm, next.solution_norm);
+    all.startup_seconds = earlier.startup_seconds + next.startup_seconds;
+    all.seconds = earlier.seconds + next.seconds;
+    return all;
+}
+
+static keel_status solve_columns(keel_solver *s, keel_view b, keel_view x, keel_solve_summary *all)
+{
+    keel_status status;
+    keel__arrays temporary = {s->job.stream};
+    keel_view from, to;
+    *all = (keel_solve_summary){s->job.stream->queue.device, .converged = true, "b has no columns"};
+    s->cancelled = false;
+    KEEL_TRY(keel__not_capturing(s->job.stream, "a solve"));
+    KEEL_TRY(keel__columns_open(&temporary, b, "b", true, &from));
+    KEEL_TRY(keel__columns_open(&temporary, x, "x", s->options.from_x, &to));
+    for (s->column = 0; s->column < b.cols && !s->cancelled; s->column++) {
+        s->earlier_iterations = all->iterations;
+        KEEL_TRY(solve_column(s, keel__column(from, s->column), keel__column(to, s->column)));
+        *all = joined(*all, s->summary);
+    }
+    KEEL_TRY(keel__columns_write_back(keel_view_cols(to, 0, s->column),
+                                      keel_view_cols(x, 0, s->column)));
+done:
+    keel__arrays_release(&temporary);
+    return status;
+}
+
+keel_status keel_solver_solve_view(keel_solver *solver, keel_view b, keel_view x,
+                                   const keel_solve_options *options, keel_solve_summary *summary)
+{
+    KEEL__NOT_NULL(solver);
+    keel_solver *s = solver;
+    KEEL__REQUIRE(b.rows == s->op.rows && x.rows == s->op.cols && b.cols == x.cols,
+                  "A is " KEEL__SHAPE_FORMAT ", but b is " KEEL__SHAPE_FORMAT
+                  " and x " KEEL__SHAPE_FORMAT,
+                  s->op.rows, s->op.cols, b.rows, b.cols, x.rows, x.cols);
+    KEEL_PASS(read_options(s, options));
+    keel_solve_summary all;
+    KEEL_PASS(solve_columns(s, b, x, &all));
+    if (summary) *summary = all;
+    if (all.converged) return KEEL_OK;
     return KEEL_FAIL(s->cancelled ? KEEL_ERR_CANCELLED : KEEL_ERR_CONVERGENCE,
                      "%s did not converge: %s; after %" PRId64
                      " iterations the residual norm is %g",
-                     keel_method_name(s->summary.method), s->summary.reason, s->summary.iterations,
-                     s->summary.residual_norm);
+                     keel_method_name(all.method), all.reason, all.iterations, all.residual_norm);
+}
+
+keel_status keel_solver_solve(keel_solver *solver, const keel_vector *b, keel_vector *x,
+                              const keel_solve_options *options, keel_solve_summary *summary)
+{
+    KEEL__NOT_NULL(solver);
+    KEEL_PASS(keel__vector_check(b, "b", solver->op.rows, solver->job.stream));
+    KEEL_PASS(keel__vector_check(x, "x", solver->op.cols, solver->job.stream));
+    return keel_solver_solve_view(solver, keel_vector_view(b), keel_vector_view(x), options,
+                                  summary);
 }
 
 keel_status keel_solve(keel_sparse *a, keel_method method, const keel_vector *b, keel_vector *x,

@@ -32,12 +32,15 @@ struct keel_solver {
     double b_norm, b_gradient; /* |b| and |A^T b|, as scaled */
     keel__norms now;
     bool cancelled;
+    int64_t column, earlier_iterations;
 
     /* Each is made when a method first needs it. */
     keel__cg_args cg;
     keel__lsmr_args lsmr;
     keel__normal normal;
     keel_factor *factor;
+    keel_method factored_by; /* AUTO unless `factor` holds A alone, as of `factored_revision` */
+    uint64_t factored_revision;
 };
 
 /* system.c */
@@ -72,6 +75,9 @@ keel_status keel__apply_callers(const keel__job *job, const keel_operator *op, k
 
 /* methods.c */
 
+/* The dense method whose factor of this very system is at hand, or AUTO. */
+keel_method keel__factored_by(const keel_solver *s);
+
 typedef struct keel__attempt {
     keel_method method;
     int64_t max_iterations;
@@ -87,7 +93,7 @@ keel_status keel__attempt_solve(keel_solver *s, keel__attempt attempt);
 
 /* choose.c */
 
-enum { KEEL__MOST_ATTEMPTS = 9 };
+enum { KEEL__MOST_ATTEMPTS = 10 };
 
 /* The methods to try in turn, ended by one that is AUTO. Waits. */
 keel_status keel__choose_attempts(keel_solver *s, keel__attempt *attempts);

@@ -83,7 +83,9 @@ void keel_crs_view_destroy(keel_crs_view *view)
 
 keel_crs keel_crs_view_arrays(const keel_crs_view *view)
 {
-    return view->crs;
+    keel_crs arrays = view->crs;
+    arrays.on_device = true;
+    return arrays;
 }
 
 bool keel_crs_view_is_straight(const keel_crs_view *view)

@@ -51,25 +51,27 @@ static keel_status plan_found(keel_sparse *a, keel__arrays *temporary, keel__det
 {
     keel_status status;
     keel__job job = {temporary->stream};
-    keel_block *rows = NULL, *cols = NULL;
+    keel_block *cols = NULL;
     int32_t *first_cell = NULL, *cell_block = NULL, *corner = NULL;
     int64_t *position = NULL;
     KEEL_TRY(KEEL__NEW(temporary, args->cell_block, args->cells));
     KEEL_TRY(KEEL__NEW(temporary, args->first_cell, args->row_blocks));
     KEEL_TRY(KEEL__RUN(&job, detect_cells, &keel__no_shape, args->cells, args));
     KEEL_TRY(KEEL__RUN(&job, detect_rows, &keel__no_shape, args->row_blocks, args));
-    KEEL_TRY(fetch_blocks(job.stream, args->row_blocks, args->row_start, args->e.rows, &rows));
+    KEEL_TRY(
+        fetch_blocks(job.stream, args->row_blocks, args->row_start, args->e.rows, &a->found_rows));
     KEEL_TRY(fetch_blocks(job.stream, args->col_blocks, args->col_start, args->e.cols, &cols));
     KEEL_TRY(fetch_list(job.stream, args->row_blocks, args->first_cell, args->cells, &first_cell));
     KEEL_TRY(fetch_list(job.stream, args->cells, args->cell_block, 0, &cell_block));
     KEEL_TRY(fetch_list(job.stream, args->cells, args->corner, 0, &corner));
     KEEL_TRY(KEEL__HOST_NEW(position, args->cells));
     for (int64_t i = 0; i < args->cells; i++) position[i] = corner[i];
-    keel_structure structure = {args->row_blocks, args->col_blocks, args->cells, rows,         cols,
-                                first_cell,       cell_block,       position,    args->e.count};
+    keel_structure structure = {
+        args->row_blocks, args->col_blocks, args->cells, a->found_rows, cols,
+        first_cell,       cell_block,       position,    args->e.count};
     KEEL_TRY(keel__sparse_plan(a, &structure, true));
 done:
-    free(rows);
+
     free(cols);
     free(first_cell);
     free(cell_block);

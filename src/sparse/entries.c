@@ -1,4 +1,4 @@
-/* Matrices from triplets, CRS and BSR. */
+/* Matrices from triplets and CRS. */
 #include "sparse/matrix.h"
 
 /* Triplets have rows, and CRS has offsets. */
@@ -7,56 +7,63 @@ typedef struct given_entries {
     const int32_t *row;
 } given_entries;
 
-static keel__offsets indices_of(const keel_crs *crs, const void *at)
+static keel_status index_at(keel_stream *stream, const keel_crs *crs, const void *array, int64_t i,
+                            int64_t *index)
 {
-    return (keel__offsets){(void *)at, crs->index_type == KEEL_INT64};
+    if (crs->on_device) return keel__fetch_offset(stream, keel__indices_of(crs, array), i, index);
+    *index = keel__offset(keel__indices_of(crs, array), i);
+    return KEEL_OK;
 }
 
-static keel_status check_outline(const given_entries *given, bool compressed)
+keel_status keel__crs_check(keel_stream *stream, const keel_crs *crs, bool has_rows)
 {
-    const keel_crs *crs = &given->crs;
     KEEL_PASS(keel__count_check(crs->rows, "rows"));
     KEEL_PASS(keel__count_check(crs->cols, "columns"));
     KEEL_PASS(keel__count_check(crs->entries, "entries"));
     KEEL_PASS(keel__precision_check(crs->precision));
     KEEL__REQUIRE((unsigned)crs->index_type <= KEEL_INT64, "%d is not an index type",
                   (int)crs->index_type);
-    KEEL__REQUIRE(crs->entries == 0 ||
-                      ((compressed ? crs->offsets : given->row) && crs->columns && crs->values),
+    KEEL__REQUIRE(crs->entries == 0 || (has_rows && crs->columns && crs->values),
                   "an array of the entries is NULL");
     if (!crs->offsets) return KEEL_OK;
-    keel__offsets offsets = indices_of(crs, crs->offsets);
-    KEEL__REQUIRE(keel__offset(offsets, 0) == 0 && keel__offset(offsets, crs->rows) == crs->entries,
+    int64_t first, end;
+    KEEL_PASS(index_at(stream, crs, crs->offsets, 0, &first));
+    KEEL_PASS(index_at(stream, crs, crs->offsets, crs->rows, &end));
+    KEEL__REQUIRE(first == 0 && end == crs->entries,
                   "the offsets run from %" PRId64 " to %" PRId64 ", not from 0 to the %" PRId64
                   " entries",
-                  keel__offset(offsets, 0), keel__offset(offsets, crs->rows), crs->entries);
+                  first, end, crs->entries);
     return KEEL_OK;
 }
 
-static keel_status refuse_row(const keel_crs *crs, int64_t row)
+static keel_status refuse_row(keel_stream *stream, const keel_crs *crs, int64_t row)
 {
-    keel__offsets offsets = indices_of(crs, crs->offsets);
+    int64_t first, end;
+    KEEL_PASS(index_at(stream, crs, crs->offsets, row, &first));
+    KEEL_PASS(index_at(stream, crs, crs->offsets, row + 1, &end));
     return KEEL_FAIL(KEEL_ERR_ARG,
-                     "row %" PRId64 " has the entries from %" PRId64 " up to %" PRId64, row,
-                     keel__offset(offsets, row), keel__offset(offsets, row + 1));
+                     "row %" PRId64 " has the entries from %" PRId64 " up to %" PRId64, row, first,
+                     end);
 }
 
-static keel_status refuse_entry(const given_entries *given, int64_t k)
+static keel_status refuse_entry(keel_stream *stream, const keel_crs *crs, int32_t *rows, int64_t k)
 {
-    const keel_crs *crs = &given->crs;
-    return KEEL_FAIL(
-        KEEL_ERR_ARG,
-        "entry %" PRId64 " is at (%" PRId64 ", %" PRId64 "), outside the %" PRId64 " by %" PRId64
-        " matrix",
-        k, given->row ? given->row[k] : keel__range_of(indices_of(crs, crs->offsets), crs->rows, k),
-        keel__offset(indices_of(crs, crs->columns), k), crs->rows, crs->cols);
+    int64_t row, col;
+    KEEL_PASS(keel__fetch_offset(stream, keel__narrow(rows), k, &row));
+    KEEL_PASS(index_at(stream, crs, crs->columns, k, &col));
+    return KEEL_FAIL(KEEL_ERR_ARG,
+                     "entry %" PRId64 " is at (%" PRId64 ", %" PRId64 "), outside the %" PRId64
+                     " by %" PRId64 " matrix",
+                     k, row, col, crs->rows, crs->cols);
 }
 
-static keel_status upload_indices(keel__arrays *arrays, int64_t count, keel__offsets host,
-                                  keel__offsets *out)
+/* The CPU too reads the caller's arrays where they lie. */
+static keel_status on_device(keel__arrays *arrays, const keel_crs *crs, int64_t count,
+                             const void *array, keel__offsets *out)
 {
-    out->wide = host.wide;
-    return keel__arrays_add(arrays, count, host.wide ? 8 : 4, host.at, KEEL__UNSET, &out->at);
+    *out = keel__indices_of(crs, array);
+    if (array && (crs->on_device || arrays->stream->queue.device == KEEL_CPU)) return KEEL_OK;
+    return keel__arrays_add(arrays, count, out->wide ? 8 : 4, array, KEEL__UNSET, &out->at);
 }
 
 /* Gives each entry's row and column on the device, and whether they are in CRS order. */
@@ -69,21 +76,20 @@ static keel_status take(keel__arrays *temporary, const given_entries *given, kee
     keel__entry_findings found;
     KEEL_PASS(KEEL__NEW_FILLED(temporary, args.found, 1, 0xff));
     if (crs->offsets) {
-        KEEL_PASS(
-            upload_indices(temporary, crs->rows + 1, indices_of(crs, crs->offsets), &args.offsets));
+        KEEL_PASS(on_device(temporary, crs, crs->rows + 1, crs->offsets, &args.offsets));
         KEEL_PASS(KEEL__RUN(&job, check_offsets, &keel__no_shape, crs->rows, &args));
         KEEL_PASS(KEEL__FETCH(job.stream, found, args.found));
-        if (found.bad_row != KEEL__NONE) return refuse_row(crs, found.bad_row);
+        if (found.bad_row != KEEL__NONE) return refuse_row(job.stream, crs, found.bad_row);
     }
-    KEEL_PASS(
-        upload_indices(temporary, crs->entries, indices_of(crs, crs->columns), &args.columns));
+    KEEL_PASS(on_device(temporary, crs, crs->entries, crs->columns, &args.columns));
     KEEL_PASS(KEEL__NEW_FROM(temporary, args.e.row, crs->entries, given->row));
     args.e.col = args.columns.at;
     if (args.columns.wide) KEEL_PASS(KEEL__NEW(temporary, args.e.col, crs->entries));
     KEEL_PASS(KEEL__RUN(&job, take_entries, &keel__no_shape, crs->entries, &args));
     KEEL_PASS(KEEL__RUN(&job, check_entry_order, &keel__no_shape, crs->entries, &args));
     KEEL_PASS(KEEL__FETCH(job.stream, found, args.found));
-    if (found.bad_entry != KEEL__NONE) return refuse_entry(given, found.bad_entry);
+    if (found.bad_entry != KEEL__NONE)
+        return refuse_entry(job.stream, crs, args.e.row, found.bad_entry);
     *in_order = found.out_of_order == KEEL__NONE;
     *out = args.e;
     return KEEL_OK;
@@ -128,9 +134,9 @@ static keel_status plan_scalar(keel_sparse *a, const keel__entries *e)
     return keel__bands_adopt_crs(stored, e->rows, e->count, start, columns);
 }
 
-static keel_status plan_entries(keel_sparse *a, const given_entries *given, bool compressed)
+static keel_status plan_entries(keel_sparse *a, const given_entries *given)
 {
-    KEEL_PASS(check_outline(given, compressed));
+    KEEL_PASS(keel__crs_check(a->arrays.stream, &given->crs, given->crs.offsets || given->row));
     keel_status status;
     keel__arrays temporary = {a->arrays.stream};
     keel__entries e;
@@ -149,14 +155,14 @@ done:
     return status;
 }
 
-static keel_status from_entries(keel_stream *stream, const given_entries *given, bool compressed,
+static keel_status from_entries(keel_stream *stream, const given_entries *given,
                                 const keel_sparse_options *options, keel_sparse **out)
 {
     keel_sparse *a;
     KEEL_PASS(keel__sparse_create(stream, options, &a));
-    keel_status status = plan_entries(a, given, compressed);
-    if (status == KEEL_OK)
-        status = keel_sparse_set_values(a, given->crs.precision, given->crs.values);
+    keel_status status = plan_entries(a, given);
+    if (status == KEEL_OK) status = keel_sparse_set_crs_values(a, &given->crs);
+    if (status == KEEL_OK && given->crs.on_device) status = keel_stream_wait(stream);
     return keel__sparse_conclude(status, a, out);
 }
 
@@ -168,7 +174,7 @@ keel_status keel_sparse_from_triplets(keel_stream *stream, const keel_triplets *
     const keel_triplets *t = triplets;
     return from_entries(
         stream, &(given_entries){{t->rows, t->cols, t->count, NULL, t->col, t->value}, t->row},
-        false, options, out);
+        options, out);
 }
 
 keel_status keel_sparse_from_crs(keel_stream *stream, const keel_crs *crs,
@@ -176,58 +182,5 @@ keel_status keel_sparse_from_crs(keel_stream *stream, const keel_crs *crs,
 {
     KEEL__CLEAR_OUT(out);
     KEEL__NOT_NULL(crs);
-    return from_entries(stream, &(given_entries){*crs}, true, options, out);
-}
-
-static keel_status uniform_blocks(int64_t count, int size, keel_block **blocks)
-{
-    KEEL_PASS(KEEL__HOST_NEW(*blocks, count));
-    for (int32_t i = 0; i < count; i++) (*blocks)[i] = (keel_block){size, i * size};
-    return KEEL_OK;
-}
-
-/* Indices beyond 32 bits become -1, which the structure's check refuses. */
-static keel_status narrowed(int64_t count, keel__offsets from, int32_t **to)
-{
-    KEEL_PASS(KEEL__HOST_NEW(*to, count));
-    for (int64_t i = 0; from.at && i < count; i++) {
-        int64_t index = keel__offset(from, i);
-        (*to)[i] = index == (int32_t)index ? (int32_t)index : -1;
-    }
-    return KEEL_OK;
-}
-
-static keel_status plan_bsr(keel_sparse *a, const keel_crs *bsr, int height, int width)
-{
-    KEEL__REQUIRE(height > 0 && width > 0, "BSR's blocks are %d by %d", height, width);
-    KEEL_PASS(check_outline(&(given_entries){*bsr}, true));
-    KEEL_PASS(keel__count_check(bsr->rows * height, "rows"));
-    KEEL_PASS(keel__count_check(bsr->cols * width, "columns"));
-    keel_status status;
-    keel_block *rows = NULL, *cols = NULL;
-    int32_t *first_cell = NULL, *cell_block = NULL;
-    KEEL_TRY(uniform_blocks(bsr->rows, height, &rows));
-    KEEL_TRY(uniform_blocks(bsr->cols, width, &cols));
-    KEEL_TRY(narrowed(bsr->rows + 1, indices_of(bsr, bsr->offsets), &first_cell));
-    KEEL_TRY(narrowed(bsr->entries, indices_of(bsr, bsr->columns), &cell_block));
-    keel_structure structure = {bsr->rows, bsr->cols,  bsr->entries, rows,
-                                cols,      first_cell, cell_block};
-    KEEL_TRY(keel__sparse_plan(a, &structure, false));
-    KEEL_TRY(keel_sparse_set_values(a, bsr->precision, bsr->values));
-done:
-    free(rows);
-    free(cols);
-    free(first_cell);
-    free(cell_block);
-    return status;
-}
-
-keel_status keel_sparse_from_bsr(keel_stream *stream, const keel_crs *bsr, int height, int width,
-                                 const keel_sparse_options *options, keel_sparse **out)
-{
-    KEEL__CLEAR_OUT(out);
-    KEEL__NOT_NULL(bsr);
-    keel_sparse *a;
-    KEEL_PASS(keel__sparse_create(stream, options, &a));
-    return keel__sparse_conclude(plan_bsr(a, bsr, height, width), a, out);
+    return from_entries(stream, &(given_entries){*crs}, options, out);
 }

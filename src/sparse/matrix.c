@@ -42,6 +42,7 @@ void keel_sparse_destroy(keel_sparse *a)
     keel__storage_release(&a->transpose);
     keel__storage_release(&a->stored);
     keel__arrays_release(&a->arrays);
+    free(a->found_rows);
     free(a);
 }
 
@@ -77,4 +78,14 @@ keel_status keel_sparse_get_col_blocks(const keel_sparse *a, keel_block *blocks)
 done:
     free(start);
     return status;
+}
+
+keel_status keel_sparse_get_row_blocks(const keel_sparse *a, keel_block *blocks)
+{
+    KEEL__NOT_NULL(a);
+    KEEL__REQUIRE(a->from_entries, "the matrix was not made from CRS or triplets");
+    KEEL__REQUIRE(blocks || a->info.row_blocks == 0, "the place for the blocks is NULL");
+    for (int32_t b = 0; b < a->info.row_blocks; b++)
+        blocks[b] = a->found_rows ? a->found_rows[b] : (keel_block){1, b};
+    return KEEL_OK;
 }

@@ -19,8 +19,9 @@ struct keel_sparse {
     keel__sums sums[KEEL__SIDES]; /* over columns */
 
     bool from_entries;
-    keel__merging merging; /* has an order if those did not come as CRS with rising columns */
-    uintptr_t *row_starts; /* for keel_rows, once they are asked for */
+    keel_block *found_rows; /* on the host, if those formed blocks */
+    keel__merging merging;  /* has an order if those did not come as CRS with rising columns */
+    uintptr_t *row_starts;  /* for keel_rows, once they are asked for */
 
     /* Of a scalar matrix, once it is needed: */
     keel__storage transpose;
@@ -39,6 +40,16 @@ keel_status keel__sparse_complete(keel_sparse *a);
 
 /* plan.c. Waits. */
 keel_status keel__sparse_plan(keel_sparse *a, const keel_structure *given, bool by_rows);
+
+/* entries.c */
+
+/* Checks the counts and the ends of the offsets. `has_rows` if something gives each entry's row. */
+keel_status keel__crs_check(keel_stream *stream, const keel_crs *crs, bool has_rows);
+
+static inline keel__offsets keel__indices_of(const keel_crs *crs, const void *at)
+{
+    return (keel__offsets){(void *)at, crs->index_type == KEEL_INT64};
+}
 
 /* detect.c: plans the matrix if the entries, in CRS order, form blocks. Waits. */
 keel_status keel__sparse_plan_blocks_in(keel_sparse *a, const keel__entries *entries, bool *found);

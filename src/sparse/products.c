@@ -1,5 +1,6 @@
 /* Products with vectors. */
 
+#include "dense/view.h"
 #include "sparse/matrix.h"
 
 /* One side of a vector over the columns that are not left out; NULL if that side is. */
@@ -90,6 +91,27 @@ keel_status keel_sparse_multiply(keel_sparse *a, keel_transpose op, double alpha
                                  const keel_vector *x, double beta, keel_vector *y)
 {
     return keel_sparse_multiply_part(a, KEEL_WHOLE, op, alpha, x, beta, y);
+}
+
+keel_status keel_sparse_multiply_view(keel_sparse *a, keel_transpose op, keel_view x, keel_view y)
+{
+    KEEL__REQUIRE(a, "the matrix is NULL");
+    KEEL__REQUIRE(x.cols == y.cols, "x has %" PRId64 " columns, but y has %" PRId64, x.cols,
+                  y.cols);
+    keel_status status;
+    keel__arrays temporary = {a->arrays.stream};
+    keel_view from, to;
+    KEEL_TRY(keel__columns_open(&temporary, x, "x", true, &from));
+    KEEL_TRY(keel__columns_open(&temporary, y, "y", false, &to));
+    if (keel__views_overlap(from, to)) KEEL_TRY(KEEL_FAIL(KEEL_ERR_ARG, "x and y overlap"));
+    for (int64_t j = 0; j < x.cols; j++) {
+        keel_vector x_j = keel__column(from, j), y_j = keel__column(to, j);
+        KEEL_TRY(keel_sparse_multiply(a, op, 1, &x_j, 0, &y_j));
+    }
+    KEEL_TRY(keel__columns_write_back(to, y));
+done:
+    keel__arrays_release(&temporary);
+    return status;
 }
 
 static keel_status normal_multiply(const keel__job *job, const keel_sparse *a, keel__target to)

@@ -103,7 +103,7 @@ keel_status keel_sparse_set_crs_values(keel_sparse *a, const keel_crs *crs)
                   " entries, but the matrix is %" PRId64 " by %" PRId64 " with %" PRId64,
                   crs->rows, crs->cols, crs->entries, a->info.rows, a->info.cols,
                   a->info.value_count);
-    return keel_sparse_set_values(a, crs->precision, crs->values);
+    return set(a, crs->precision, crs->values, !crs->on_device);
 }
 
 keel_status keel_sparse_open_rows(keel_sparse *a, keel_rows *rows)

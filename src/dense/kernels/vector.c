@@ -5,7 +5,7 @@
 KEEL_INLINE void combine(const keel__combine_args *a, const keel__shape *shape, int64_t i,
                          keel__part *part)
 {
-    double term = keel__scaled(a->alpha, a->x, i);
+    double term = a->x.at ? keel__scaled(a->alpha, a->x, i) : a->alpha;
     if (a->weight.at) term *= keel__real(a->weight, i);
     if (a->weight_twice) term *= keel__real(a->weight, i);
     keel__set_real(a->z, i, a->beta == 0 ? term : term + a->beta * keel__real(a->y, i));

@@ -7,7 +7,7 @@
 typedef struct keel__combine_args {
     keel__reals z;
     double alpha;
-    keel__reals x;
+    keel__reals x; /* NULL for ones */
     double beta;
     keel__reals y;
     keel__reals weight; /* NULL for ones */

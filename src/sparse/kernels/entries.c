@@ -16,7 +16,7 @@ KEEL_INLINE void take_entries(const keel__entries_args *a, const keel__shape *sh
     const keel__entries *e = &a->e;
     int64_t col = keel__offset(a->columns, k);
     if (a->offsets.at) e->row[k] = (int32_t)keel__range_of(a->offsets, e->rows, k);
-    e->col[k] = (int32_t)col;
+    if (a->columns.wide) e->col[k] = (int32_t)col;
     if (e->row[k] < 0 || e->row[k] >= e->rows || col < 0 || col >= e->cols)
         keel__atomic_min(&a->found->bad_entry, (uint32_t)k);
 }
