@@ -98,3 +98,9 @@ def run_python(code, **options):
     done = run(sys.executable, "-B", "-c", code, env={"PYTHONPATH": python_package()}, **options)
     assert done.stderr == ""
     return done.stdout
+
+
+def code_blocks(page):
+    """Each block's language and code, and the output that the page shows for it."""
+    pattern = r"^```(\w+)\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?"
+    return re.findall(pattern, (ROOT / "docs" / page).read_text(), re.S | re.M)

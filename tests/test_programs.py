@@ -81,3 +81,18 @@ def test_a_hosts_own_loop_reaches_the_same_cost(device):
     expected = run_json("bundle_adjust", *scene, "--device", "cpu")["final_cost"]
     cost = float(re.search(r"-> (\S+)", run("inside_a_loop", device).stdout)[1])
     assert cost == pytest.approx(expected, rel=1e-3)
+
+
+def test_static_library_defines_only_keels_names():
+    listing = subprocess.check_output(
+        ["nm", "-g", "--defined-only", BUILD / "libkeel.a"], text=True
+    )
+    names = re.findall(r" [A-Z] (?:__odr_asan\.)?(\S+)", listing)
+    assert len(names) > 200 and [name for name in names if not name.startswith("keel_")] == []
+
+
+@pytest.mark.parametrize("compiler", [["cc", "-std=c11", "-xc"], ["c++", "-std=c++17", "-xc++"]])
+def test_each_header_compiles_by_itself(compiler):
+    headers = [ROOT / "include/keel.h", *(ROOT / "include/keel").glob("*.h")]
+    flags = ["-fsyntax-only", "-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{ROOT}/include"]
+    assert subprocess.run([*compiler, *flags, *headers]).returncode == 0
