@@ -116,7 +116,11 @@ class PyTorch(Library):
             raise TypeError(f"{name} must be a dense array of real numbers")
         if array.dtype is not torch.float64 and array.dtype is not torch.float32:
             array = array.double()
-        return array.resolve_neg().contiguous()
+        return (
+            array
+            if array.is_contiguous() and not array.is_neg()
+            else array.resolve_neg().contiguous()
+        )
 
     def operand(self, array: Any) -> Any:
         rows, cols = (*array.shape, 1)[:2]

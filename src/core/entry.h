@@ -25,6 +25,6 @@
 #endif
 
 /* Items that repay a CPU thread: of a few operations, and of a small block's worth. */
-enum { KEEL__LIGHT = 16384, KEEL__MEDIUM = 512 };
+enum { KEEL__LIGHT = 4096, KEEL__MEDIUM = 512 };
 
 #endif

@@ -53,9 +53,13 @@ KEEL_INLINE double keel__take_sum(const keel__sums *sums, int64_t i)
 {
     if (!sums->exact) {
         double sum = 0, *first = sums->values + i;
+        const bool loads_first = KEEL__LARGEST_TEAM > 1; /* a GPU then has several in flight */
         KEEL__UNROLL_BY_8
-        for (int c = 0; c < sums->copies; c++) sum += first[c * sums->size];
-        for (int c = 0; c < sums->copies; c++) first[c * sums->size] = 0;
+        for (int c = 0; c < sums->copies; c++) {
+            sum += first[c * sums->size];
+            if (!loads_first) first[c * sums->size] = 0;
+        }
+        for (int c = 0; loads_first && c < sums->copies; c++) first[c * sums->size] = 0;
         return sum;
     }
     int64_t high = 0, low = 0;

@@ -2,7 +2,7 @@
 
 enum {
     PERIOD = 10,          /* iterations that differ come at most this often */
-    REPLAYED = 2 * PERIOD /* iterations in a graph */
+    REPLAYED = 2 * PERIOD /* iterations in a graph; even, for LSMR */
 };
 
 typedef struct iteration {
@@ -120,17 +120,36 @@ typedef struct running_lsmr {
     keel__lsmr_args args;
 } running_lsmr;
 
-/* Iteration 0 takes b in place of A v. */
-static keel_status lsmr_iteration(const keel__job *job, const void *solver, int64_t number)
+/* u and the room for A v take turns. */
+static keel_status bidiagonalise_in_one_pass(const keel__job *job, const keel__lsmr *s,
+                                             keel__lsmr_args args, int64_t number)
 {
-    const keel__lsmr *s = &((const running_lsmr *)solver)->lsmr;
-    keel__lsmr_args args = ((const running_lsmr *)solver)->args;
+    double *turns[] = {args.u, args.av};
+    args.u = turns[number % 2], args.av = NULL;
+    KEEL_PASS(keel__sparse_recur(job, s->a, args.v, turns[(number + 1) % 2],
+                                 (keel__recurrence){args.u, s->scale, &args.state->u_keep},
+                                 args.atu));
+    return KEEL__RUN(job, lsmr_u, &keel__no_shape, s->rows, &args);
+}
+
+/* Iteration 0 takes b in place of A v. */
+static keel_status bidiagonalise(const keel__job *job, const keel__lsmr *s, keel__lsmr_args args,
+                                 int64_t number)
+{
+    if (number > 0 && s->a) return bidiagonalise_in_one_pass(job, s, args, number);
     if (number == 0)
         args.av = (double *)args.b;
     else
         KEEL_PASS(apply(job, s->matrix, args.v, args.av));
     KEEL_PASS(KEEL__RUN(job, lsmr_u, &keel__no_shape, s->rows, &args));
-    KEEL_PASS(apply(job, s->transpose, args.u, args.atu));
+    return apply(job, s->transpose, args.u, args.atu);
+}
+
+static keel_status lsmr_iteration(const keel__job *job, const void *solver, int64_t number)
+{
+    const keel__lsmr *s = &((const running_lsmr *)solver)->lsmr;
+    keel__lsmr_args args = ((const running_lsmr *)solver)->args;
+    KEEL_PASS(bidiagonalise(job, s, args, number));
     KEEL_PASS(KEEL__RUN(job, lsmr_v, &keel__no_shape, s->cols, &args));
     return KEEL__RUN(job, lsmr_step, &keel__no_shape, s->cols, &args);
 }

@@ -4,6 +4,7 @@
 
 #include "dense/vector.h"
 #include "solve/kernels/krylov.h"
+#include "sparse/matrix.h"
 
 /* y = (some matrix) x, queued on the job. */
 typedef struct keel__operator {
@@ -30,6 +31,8 @@ typedef struct keel__cg {
 typedef struct keel__lsmr {
     int64_t rows, cols;
     keel__operator matrix, transpose;
+    const keel_sparse *a; /* NULL, or both are this times `scale`, and take one pass together */
+    double scale;
 } keel__lsmr;
 
 /* Workspace, for systems up to this size. */

@@ -118,6 +118,10 @@ keel_status keel__sparse_multiply(const keel__job *job, const keel_sparse *a, ke
 keel_status keel__sparse_normal(const keel__job *job, const keel_sparse *a, const double *damping,
                                 const double *x, double *y);
 
+/* Sets next.y from x and `last`, and then product = next.scale A^T next.y, in one pass. */
+keel_status keel__sparse_recur(const keel__job *job, const keel_sparse *a, const double *x,
+                               const double *last, keel__recurrence next, double *product);
+
 /* product = A^T y, unless both are NULL, and the squared column norms, in one pass. */
 keel_status keel__sparse_gradient(const keel__job *job, const keel_sparse *a, const double *y,
                                   double *product, const keel__sums *square_sums, double *squares);

@@ -134,6 +134,16 @@ keel_status keel__sparse_normal(const keel__job *job, const keel_sparse *a, cons
                            (keel__target){{y}, 1, .d = keel__doubles(damping), keel__doubles(x)});
 }
 
+keel_status keel__sparse_recur(const keel__job *job, const keel_sparse *a, const double *x,
+                               const double *last, keel__recurrence next, double *product)
+{
+    keel__pass pass = pass_from(a, keel__doubles(x), 0);
+    pass.y = last, pass.next = next;
+    split_target(a, (keel__target){{product}, next.scale}, 0, a->sums, pass.out);
+    return keel__pass_run(job, &a->stored,
+                          (keel__pass_kernels){&keel__tile_recur, &keel__band_recur}, &pass);
+}
+
 keel_status keel_sparse_normal_multiply(keel_sparse *a, const keel_vector *d, const keel_vector *x,
                                         keel_vector *y)
 {

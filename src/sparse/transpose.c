@@ -31,11 +31,20 @@ static keel_status build(const keel_sparse *a, keel__arrays *temporary, keel__st
     return keel__storage_write(t, (keel__reals){bands->values, t->f32});
 }
 
+/* CPU threads need no atomics while each has its own sums, and these are few beside the entries. */
+static bool sums_suffice(const keel_sparse *a)
+{
+    const keel__sums *sums = &a->sums[KEEL__F];
+    return a->arrays.stream->queue.device == KEEL_CPU && !sums->contended && !sums->exact &&
+           sums->copies * sums->size <= a->info.entries / 4;
+}
+
 keel_status keel__transpose_expect(keel_sparse *a)
 {
     keel_stream *stream = a->arrays.stream;
     uint64_t capture;
-    if (a->over_rows || !keel__is_scalar(&a->stored.band_shape) || a->info.e_blocks > 0)
+    if (a->over_rows || !keel__is_scalar(&a->stored.band_shape) || a->info.e_blocks > 0 ||
+        sums_suffice(a))
         return KEEL_OK;
     KEEL_PASS(keel__capture_id(stream, &capture));
     if (capture || a->written_in_graph) return KEEL_OK;

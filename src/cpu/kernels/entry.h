@@ -6,6 +6,11 @@
 
 #include <string.h>
 
+/* A file whose items are tiny may name a usual case, which gets a loop without those branches. */
+#ifndef KEEL__USUAL
+#define KEEL__USUAL(args, shape) false
+#endif
+
 #define KEEL__LOOP(attributes, function, name, shape_expression)                                   \
     attributes static void function(const void *args, const keel__shape *shape, int64_t begin,     \
                                     int64_t end, keel__part *shared_part)                          \
@@ -14,7 +19,10 @@
         const keel__##name##_takes a = *(const keel__##name##_takes *)args;                        \
         const keel__shape fixed = shape_expression;                                                \
         keel__part part = *shared_part;                                                            \
-        for (int64_t i = begin; i < end; i++) name(&a, &fixed, i, &part);                          \
+        if (KEEL__USUAL(&a, &fixed))                                                               \
+            for (int64_t i = begin; i < end; i++) name(&a, &fixed, i, &part);                      \
+        else                                                                                       \
+            for (int64_t i = begin; i < end; i++) name(&a, &fixed, i, &part);                      \
         *shared_part = part;                                                                       \
     }
 
@@ -26,8 +34,24 @@
     KEEL__LOOP(, name##_run, name, *shape)                                                         \
     KEEL__DESCRIBE(name, false, grain, name##_run)
 
+/* Four sums side by side, so that an addition need not wait for the last. */
 #define KEEL__SUM_KERNEL(name, grain, sums)                                                        \
-    KEEL__LOOP(, name##_run, name, *shape)                                                         \
+    static void name##_run(const void *args, const keel__shape *shape, int64_t begin, int64_t end, \
+                           keel__part *part)                                                       \
+    {                                                                                              \
+        const keel__##name##_takes a = *(const keel__##name##_takes *)args;                        \
+        keel__part ways[] = {*part, *part, *part, *part};                                          \
+        int64_t i = begin;                                                                         \
+        for (; i + 4 <= end; i += 4) {                                                             \
+            name(&a, shape, i, &ways[0]);                                                          \
+            name(&a, shape, i + 1, &ways[1]);                                                      \
+            name(&a, shape, i + 2, &ways[2]);                                                      \
+            name(&a, shape, i + 3, &ways[3]);                                                      \
+        }                                                                                          \
+        for (; i < end; i++) name(&a, shape, i, &ways[0]);                                         \
+        for (int k = 0; k < (sums); k++)                                                           \
+            part->sum[k] = ways[0].sum[k] + ways[1].sum[k] + ways[2].sum[k] + ways[3].sum[k];      \
+    }                                                                                              \
     KEEL__DESCRIBE_SUM(name, grain)
 
 #define KEEL__SHAPED_SUM_KERNEL(name, grain, sums)                                                 \

@@ -72,14 +72,15 @@ typedef struct keel__lsmr_state {
     double alpha, beta, alpha_bar, zeta, zeta_bar, rho, rho_bar, c_bar, s_bar;
     double beta_dd, beta_d, rho_d, tau_tilde, theta_tilde; /* for |r| */
     double norm_b, norm_r;
-    double h_bar_keep, x_step, h_keep; /* the coefficients of the vector updates */
+    double u_keep, over_alpha, over_beta, h_bar_keep, x_step,
+        h_keep; /* the coefficients of the vector updates */
 } keel__lsmr_state;
 
 typedef struct keel__lsmr_args {
     keel__lsmr_state *state;
     keel__limits limits;
     const double *b;
-    double *av, *atu; /* A v and A^T u */
+    double *av, *atu; /* A v and A^T u; without the first, u is new already */
     double *u;        /* left at length beta */
     double *v, *h, *h_bar, *x;
 } keel__lsmr_args;

@@ -12,14 +12,15 @@ KEEL_INLINE double inverse_length(double length)
 KEEL_INLINE void lsmr_u(const keel__lsmr_args *a, const keel__shape *shape, int64_t i,
                         keel__part *part)
 {
-    double u = a->av[i] - a->state->alpha * inverse_length(a->state->beta) * a->u[i];
-    a->u[i] = u;
+    double u = a->u[i];
+    if (a->av) a->u[i] = u = a->av[i] + a->state->u_keep * u;
     part->sum[0] += u * u;
 }
 
 KEEL_INLINE void lsmr_u_finish(const keel__lsmr_args *a, const double *sum)
 {
     a->state->beta = sqrt(sum[0]);
+    a->state->over_beta = inverse_length(a->state->beta);
 }
 KEEL__SUM_KERNEL(lsmr_u, KEEL__LIGHT, 1)
 
@@ -27,7 +28,7 @@ KEEL__SUM_KERNEL(lsmr_u, KEEL__LIGHT, 1)
 KEEL_INLINE void lsmr_v(const keel__lsmr_args *a, const keel__shape *shape, int64_t i,
                         keel__part *part)
 {
-    double v = a->atu[i] * inverse_length(a->state->beta) - a->state->beta * a->v[i];
+    double v = a->atu[i] * a->state->over_beta - a->state->beta * a->v[i];
     a->v[i] = v;
     part->sum[0] += v * v;
 }
@@ -65,6 +66,8 @@ KEEL_INLINE void lsmr_v_finish(const keel__lsmr_args *a, const double *sum)
 {
     keel__lsmr_state s = *a->state;
     s.alpha = sqrt(sum[0]);
+    s.over_alpha = inverse_length(s.alpha);
+    s.u_keep = -s.alpha * s.over_beta;
     if (s.started) {
         s.progress.operator_norm = fmax(s.progress.operator_norm, hypot(s.alpha, s.beta));
         s.progress.iterations++;
@@ -84,7 +87,7 @@ KEEL_INLINE void lsmr_step(const keel__lsmr_args *a, const keel__shape *shape, i
                            keel__part *part)
 {
     const keel__lsmr_state *s = a->state;
-    double v = a->v[i] * inverse_length(s->alpha), h = a->h[i];
+    double v = a->v[i] * s->over_alpha, h = a->h[i];
     double h_bar = h + s->h_bar_keep * a->h_bar[i], x = a->x[i] + s->x_step * h_bar;
     a->h[i] = v + s->h_keep * h;
     a->v[i] = v;

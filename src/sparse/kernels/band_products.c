@@ -6,6 +6,10 @@
     X(name, 3, .e_cell = -1, .f32 = 1, .f32_x = 1)                                                 \
     X(name, 4, .e_cell = 0)
 
+#define KEEL__USUAL(a, shape)                                                                      \
+    (__builtin_constant_p((shape)->width[0]) && keel__is_scalar(shape) && !(a)->in_pieces &&       \
+     !(a)->pass.out[KEEL__F].sums.contended && keel__is_plain(&(a)->pass.rows))
+
 #include "core/sums.h"
 #include "sparse/kernels/band_items.h"
 #include "sparse/kernels/pass.h"
@@ -157,11 +161,9 @@ KEEL_INLINE void transpose_band(const keel__band_args *a, const keel__shape *sha
 }
 BAND_KERNEL(band_transpose, transpose_band)
 
-/* The second sweep over a band finds it in the cache. */
-KEEL_INLINE void normal_band(const keel__band_args *a, const keel__shape *shape,
-                             const keel__part *part, const keel__band *b, int most)
+KEEL_INLINE void multiply_whole(const keel__band_args *a, const keel__shape *shape,
+                                const keel__band *b, int most, double *y)
 {
-    double y[KEEL__MAX_HEIGHT];
     if (!a->in_pieces) multiply(a, shape, b, most, y);
     KEEL__UNROLLED (r, most) {
         if (r >= b->height)
@@ -169,9 +171,32 @@ KEEL_INLINE void normal_band(const keel__band_args *a, const keel__shape *shape,
         else if (a->in_pieces)
             y[r] = a->bands.piece_sums[b->piece * KEEL__MAX_HEIGHT + r];
     }
+}
+
+/* The second sweep over a band finds it in the cache. */
+KEEL_INLINE void normal_band(const keel__band_args *a, const keel__shape *shape,
+                             const keel__part *part, const keel__band *b, int most)
+{
+    double y[KEEL__MAX_HEIGHT];
+    multiply_whole(a, shape, b, most, y);
     scatter(a, shape, part, b, most, y, a->pass.out);
 }
 BAND_KERNEL(band_normal, normal_band)
+
+KEEL_INLINE void recur_band(const keel__band_args *a, const keel__shape *shape,
+                            const keel__part *part, const keel__band *b, int most)
+{
+    const keel__recurrence *next = &a->pass.next;
+    double y[KEEL__MAX_HEIGHT];
+    multiply_whole(a, shape, b, most, y);
+    KEEL__UNROLLED (r, most) {
+        y[r] = next->scale * y[r] +
+               *next->keep * keel__real_if(r < b->height, a->pass.y, false, b->row + r);
+        if (r < b->height && b->begin == 0) next->y[(int64_t)b->row + r] = y[r];
+    }
+    scatter(a, shape, part, b, most, y, a->pass.out);
+}
+BAND_KERNEL(band_recur, recur_band)
 
 /* Where a band's E cell starts, and its block. */
 typedef struct e_cell {

@@ -1,3 +1,5 @@
+#define KEEL__USUAL(a, shape) (!(a)->to[KEEL__F].sums.exact && keel__is_plain(&(a)->to[KEEL__F]))
+
 #include "core/sums.h"
 #include "sparse/kernels/pass.h"
 

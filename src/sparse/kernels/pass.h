@@ -19,6 +19,11 @@ typedef struct keel__target {
     bool solve;     /* in split E blocks, y is then multiplied by M */
 } keel__target;
 
+KEEL_INLINE bool keel__is_plain(const keel__target *to)
+{
+    return !to->y.f32 && to->beta == 0 && !to->d.at;
+}
+
 KEEL_INLINE void keel__emit(const keel__target *to, int64_t i, double total)
 {
     double y = to->alpha * total + keel__scaled(to->beta, to->y, i);
@@ -29,12 +34,20 @@ KEEL_INLINE void keel__emit(const keel__target *to, int64_t i, double total)
     keel__set_real(to->y, i, y);
 }
 
+/* y = scale A x + *keep times the pass's y, which lies elsewhere. */
+typedef struct keel__recurrence {
+    double *y;
+    double scale;
+    const double *keep;
+} keel__recurrence;
+
 typedef struct keel__pass {
     keel__side side[KEEL__SIDES];
     const void *x[KEEL__SIDES]; /* over columns; a side without one is passed over */
     const void *y;              /* over rows; it and x have the shape's precision */
     const double *t;            /* E's triangles T */
     keel__target rows, out[KEEL__SIDES], second[KEEL__SIDES];
+    keel__recurrence next;
 } keel__pass;
 
 typedef struct keel__tile_args {
@@ -62,6 +75,10 @@ KEEL__DECLARE_KERNEL(band_transpose, keel__band_args);
 /* out = A^T A x. Pieces take A x from band_totals. */
 KEEL__DECLARE_KERNEL(tile_normal, keel__tile_args);
 KEEL__DECLARE_KERNEL(band_normal, keel__band_args);
+
+/* The same, with `next` in place of A x. */
+KEEL__DECLARE_KERNEL(tile_recur, keel__tile_args);
+KEEL__DECLARE_KERNEL(band_recur, keel__band_args);
 
 /* out = the diagonal blocks of A^T A, as triangles. */
 KEEL__DECLARE_KERNEL(tile_gram_e, keel__tile_args);
