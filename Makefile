@@ -9,6 +9,7 @@ MAKEFLAGS += --no-print-directory
 
 all:
 	@scripts/install-missing build
+	@$(if $(findstring KEEL_MPI=OFF,$(CMAKE_FLAGS)),,scripts/install-missing mpi || echo "Going on without MPI.")
 	cmake -S . -B "$(BUILD)" $(CMAKE_FLAGS)
 	cmake --build "$(BUILD)" --parallel $(JOBS)
 

@@ -1,6 +1,8 @@
 add_library(keel_program STATIC program.c chart.c json.c status_line.c)
-target_include_directories(keel_program PUBLIC .)
-target_link_libraries(keel_program PUBLIC keel_static)
+# It and keel_scene serve with either library: a program gets the static one unless it asks.
+target_include_directories(keel_program PUBLIC . ../include)
+target_link_libraries(keel_program INTERFACE
+                      $<IF:$<BOOL:$<TARGET_PROPERTY:KEEL_SHARED>>,keel,keel_static>)
 
 add_executable(keel_cli main.c cache.c doctor.c info.c inspect.c occupancy.c solve.c)
 set_target_properties(keel_cli PROPERTIES OUTPUT_NAME keel)

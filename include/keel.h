@@ -20,6 +20,7 @@
 #include <keel/mtx.h>
 #include <keel/offload.h>
 #include <keel/plugin.h>
+#include <keel/reducer.h>
 #include <keel/runtime.h>
 #include <keel/solve.h>
 #include <keel/sparse.h>

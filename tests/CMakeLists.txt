@@ -17,6 +17,13 @@ keel_embed(keel-tests models_source models.h)
 find_package(OpenMP REQUIRED COMPONENTS C)
 target_link_libraries(keel-tests PRIVATE keel_test_common OpenMP::OpenMP_C)
 
+if(TARGET keel::mpi)
+    add_executable(keel-tests-mpi check.c fixtures.c reference.c test_mpi.c)
+    keel_embed(keel-tests-mpi models_source models.h)
+    set_target_properties(keel-tests-mpi PROPERTIES KEEL_SHARED ON)
+    target_link_libraries(keel-tests-mpi PRIVATE keel_program keel::mpi)
+endif()
+
 add_executable(user-cpp user_cpp.cpp)
 target_link_libraries(user-cpp PRIVATE keel::keel)
 

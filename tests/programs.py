@@ -21,6 +21,15 @@ os.environ.setdefault("ASAN_OPTIONS", "exitcode=99:protect_shadow_gap=0")
 os.environ.setdefault("UBSAN_OPTIONS", "exitcode=99")
 
 
+MPI_VARIABLES = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMP_NUM_THREADS": "1",
+    "LSAN_OPTIONS": "detect_leaks=0",  # Open MPI has leaks of its own; the C tests check the pool
+}
+
+
 def run(program, *arguments, status=0, env=None, **options):
     """`status` is the exit status to insist on, or None for any."""
     done = subprocess.run(
@@ -104,3 +113,14 @@ def code_blocks(page):
     """Each block's language and code, and the output that the page shows for it."""
     pattern = r"^```(\w+)\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?"
     return re.findall(pattern, (ROOT / "docs" / page).read_text(), re.S | re.M)
+
+
+def needs_mpi():
+    if not (BUILD / "libkeel_mpi.so").exists():
+        pytest.skip("this build has no MPI")
+
+
+def mpirun(ranks, program, *arguments, **options):
+    needs_mpi()
+    command = [build_setting("MPIEXEC_EXECUTABLE"), "-n", ranks, BUILD / program, *arguments]
+    return run(*command, env=MPI_VARIABLES, timeout=300, **options)

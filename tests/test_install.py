@@ -8,7 +8,7 @@ import sys
 import zipfile
 
 import pytest
-from programs import BUILD, ROOT, code_blocks
+from programs import BUILD, MPI_VARIABLES, ROOT, code_blocks, needs_mpi
 
 pytestmark = pytest.mark.installs
 
@@ -45,8 +45,10 @@ def prefix(request, tmp_path_factory):
         return (folder / "first").rename(folder / "moved")
     sh("make", "deb", f"BUILD={BUILD}", cwd=ROOT)
     package = max(BUILD.glob("keel_*.deb"), key=os.path.getmtime)
-    assert re.search("blas", sh("dpkg-deb", "--field", package, "Depends"))
-    sh("dpkg-deb", "--extract", package, folder)
+    depends = sh("dpkg-deb", "--field", package, "Depends")
+    assert "blas" in depends and "mpi" not in depends
+    for part in BUILD.glob(package.name.replace("keel_", "keel*_")):
+        sh("dpkg-deb", "--extract", part, folder)
     return folder / "usr"
 
 
@@ -83,6 +85,23 @@ def test_pkg_config(prefix, static, tmp_path):
         cwd=tmp_path,
     )
     assert sh(tmp_path / "a.out", LD_LIBRARY_PATH="" if static else str(folder.parent)) == OUTPUT
+
+
+def test_mpi(prefix, tmp_path):
+    needs_mpi()
+    _, program, output = code_blocks("mpi.md")[1]
+    project = PROJECT.replace("REQUIRED", "REQUIRED COMPONENTS mpi").replace("::keel", "::mpi")
+    (tmp_path / "CMakeLists.txt").write_text(project)
+    (tmp_path / "fit.c").write_text(program)
+    (folder,) = prefix.glob("lib*/**/pkgconfig")
+    script = """cmake -S . -B build && cmake --build build
+        mpicc fit.c $(pkg-config --cflags --libs keel_mpi)"""
+    sh("sh", "-ec", script, cwd=tmp_path, CMAKE_PREFIX_PATH=prefix, PKG_CONFIG_PATH=folder)
+    for built in ("build/fit", "a.out"):
+        variables = {**MPI_VARIABLES, "LD_LIBRARY_PATH": folder.parent}
+        assert sh("mpirun", "-n", "4", tmp_path / built, **variables) == output
+    installed = ["mpirun", "-n", "2", prefix / "bin/bundle_adjust_mpi", "--points=2000"]
+    assert "converged" in sh(*installed, "--cameras=9", **MPI_VARIABLES)
 
 
 def test_the_installed_commands_run(prefix):

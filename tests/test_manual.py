@@ -1,12 +1,23 @@
 """The manual's code runs and prints what the manual says, and its names and links exist."""
 
+import functools
 import importlib.util
 import os
 import re
 import subprocess
 
 import pytest
-from programs import BUILD, ROOT, build_setting, code_blocks, info, run, run_python
+from programs import (
+    BUILD,
+    ROOT,
+    build_setting,
+    code_blocks,
+    info,
+    mpirun,
+    needs_mpi,
+    run,
+    run_python,
+)
 
 PAGES = sorted(path.name for path in (ROOT / "docs").glob("*.md"))
 COMPILERS = {"c": ("CMAKE_C_COMPILER", "-std=c11"), "cpp": ("CMAKE_CXX_COMPILER", "-std=c++17")}
@@ -33,7 +44,7 @@ def blocks(*languages):
         pytest.param(*block, id=f"{page} {number}")
         for page in PAGES
         for number, block in enumerate(code_blocks(page))
-        if block[0] in languages and "mpi" not in block[1].lower().replace("compil", "")
+        if block[0] in languages
     ]
 
 
@@ -53,8 +64,12 @@ def test_c_and_cpp(language, code, output, device, tmp_path):
     if sanitizers := build_setting("KEEL_SANITIZE"):
         flags.append(f"-fsanitize={sanitizers}")
     command = [build_setting(compiler), *flags, source, BUILD / "libkeel.so", "-lm", "-o", program]
+    if "<keel/mpi.h>" in code:
+        needs_mpi()
+        command = [build_setting("MPI_C_COMPILER"), *command[1:], BUILD / "libkeel_mpi.so"]
     subprocess.run(command, check=True)
-    assert run(program, device, cwd=tmp_path).stdout == output
+    launch = functools.partial(mpirun, 4) if "<keel/mpi.h>" in code else run
+    assert launch(program, device, cwd=tmp_path).stdout == output
 
 
 @pytest.mark.parametrize(
@@ -89,7 +104,13 @@ def test_every_name_of_keels_exists():
     )
     known = set(re.findall(r"\w+", sources))
     named = set(re.findall(r"\b(?:keel|KEEL)_[a-zA-Z]\w*", text_under("README.md", "docs/*.md")))
-    assert named - known == {"KEEL_URL", "KEEL_COMMIT", "keel_OBJECT_VERB", "keel_VERSION_amd64"}
+    assert named - known == {
+        "KEEL_URL",
+        "KEEL_COMMIT",
+        "keel_OBJECT_VERB",
+        "keel_VERSION_amd64",
+        "keel_s",
+    }
 
 
 def test_every_test_that_the_migration_tables_name_exists():

@@ -3,8 +3,6 @@
 #include "models.h"
 #include "scene.h"
 
-#include <pthread.h>
-
 extern const char camera_source[], models_source[];
 
 static keel_status fit_logarithm(keel_stream *stream, const keel_model *model, double *x,
@@ -181,89 +179,5 @@ TEST(camera_jacobian_matches_finite_differences)
                     (up[k] - down[k]) / 2e-6;
         }
         CLOSE(analytic, numeric, LENGTH(analytic), 1e-8);
-    }
-}
-
-enum { SHARES = 2, MOST_SHARED = 4096 };
-
-/* Two threads stand in for two ranks. */
-typedef struct share {
-    pthread_barrier_t *barrier;
-    struct share *both;
-    double exchanged[MOST_SHARED];
-    keel_stream *stream;
-    scene scene;
-    int64_t first, count; /* of the observations */
-    keel_minimize_summary summary;
-    keel_status status;
-} share;
-
-static keel_status sum_shares(void *context, keel_stream *stream, double *values, int64_t count)
-{
-    share *s = context;
-    double sum[MOST_SHARED];
-    KEEL_PASS(keel_download(stream, s->exchanged, values, count * (int64_t)sizeof *values));
-    pthread_barrier_wait(s->barrier);
-    for (int64_t i = 0; i < count; i++) sum[i] = s->both[0].exchanged[i] + s->both[1].exchanged[i];
-    pthread_barrier_wait(s->barrier);
-    return keel_upload(stream, values, sum, count * (int64_t)sizeof *values);
-}
-
-static void *solve_share(void *context)
-{
-    share *s = context;
-    const scene *c = &s->scene;
-    const keel_parameters parameters[] = {{{c->camera_count, CAMERA_SIZE}, c->cameras},
-                                          {{c->point_count, POINT_SIZE, true}, c->points}};
-    const keel_residuals residuals = {
-        {s->count, PIXEL_SIZE, 2, {0, 1}, {c->camera_of + s->first, c->point_of + s->first}},
-        {reprojection_error, camera_source, "reprojection_error"},
-        PIXEL_SIZE,
-        c->pixels + PIXEL_SIZE * s->first};
-    keel_minimize_options options = {.max_steps = 3,
-                                     .reducer = {s->barrier ? sum_shares : NULL, s}};
-    s->status = keel_minimize(s->stream, &(keel_problem){2, 1, parameters, &residuals}, &options,
-                              &s->summary);
-    return NULL;
-}
-
-static void release_share(void *object)
-{
-    share *s = object;
-    scene_release(&s->scene);
-    keel_stream_destroy(s->stream);
-}
-
-DEVICE_TEST(minimize_over_shares_equals_one_solve)
-{
-    share *shares = zeroed(SHARES + 1, sizeof *shares), *whole = &shares[SHARES];
-    for (share *s = shares; s <= whole; s++) {
-        defer(release_share, s);
-        OK(keel_stream_create(keel_stream_device(stream), &s->stream));
-        OK(scene_generate(&(scene_recipe){20, 600, 5, 1}, &s->scene));
-    }
-    whole->count = whole->scene.observation_count;
-    solve_share(whole);
-
-    pthread_barrier_t barrier;
-    pthread_t threads[SHARES];
-    pthread_barrier_init(&barrier, NULL, SHARES);
-    while (whole->scene.point_of[shares[0].count] < 250) shares[0].count++;
-    shares[1].first = shares[0].count;
-    shares[1].count = whole->count - shares[0].count;
-    for (int i = 0; i < SHARES; i++) {
-        shares[i].barrier = &barrier;
-        shares[i].both = shares;
-        CHECK(pthread_create(&threads[i], NULL, solve_share, &shares[i]) == 0);
-    }
-    for (int i = 0; i < SHARES; i++) pthread_join(threads[i], NULL);
-    pthread_barrier_destroy(&barrier);
-
-    CHECK(whole->summary.final_cost < 0.1 * whole->summary.initial_cost);
-    for (int i = 0; i < SHARES; i++) {
-        CHECK(shares[i].status == whole->status);
-        CLOSE(&shares[i].summary.final_cost, &whole->summary.final_cost, 1, 1e-7);
-        CLOSE(shares[i].scene.cameras, whole->scene.cameras,
-              CAMERA_SIZE * whole->scene.camera_count, 1e-7);
     }
 }

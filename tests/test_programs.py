@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from programs import BUILD, ROOT, build_setting, info, run, run_json
+from programs import BUILD, ROOT, build_setting, info, needs_mpi, run, run_json
 
 HIDDEN = {"CUDA_VISIBLE_DEVICES": ""}
 SMALL_SCENE = ["--cameras", 12, "--points", 500]
@@ -62,12 +62,18 @@ def test_bench_reports_the_schur_product_beside_its_floor(device):
     assert schur["peer"] in ((None, "Eigen") if device == "cpu" else ("cuSPARSE",))
 
 
-def test_shared_library_exports_exactly_the_public_functions():
-    headers = "".join(path.read_text() for path in (ROOT / "include").rglob("*.h"))
+def core_headers():
+    return [path for path in (ROOT / "include").rglob("*.h") if path.name != "mpi.h"]
+
+
+@pytest.mark.parametrize("library", ["libkeel.so", "libkeel_mpi.so"])
+def test_shared_library_exports_exactly_the_public_functions(library):
+    if "mpi" in library:
+        needs_mpi()
+    paths = [ROOT / "include/keel/mpi.h"] if "mpi" in library else core_headers()
+    headers = "".join(path.read_text() for path in paths)
     declared = set(re.findall(r"^KEEL_API [^(]*?(keel_\w+)\(", headers, re.M))
-    listing = subprocess.check_output(
-        ["nm", "-D", "--defined-only", BUILD / "libkeel.so"], text=True
-    )
+    listing = subprocess.check_output(["nm", "-D", "--defined-only", BUILD / library], text=True)
     assert set(re.findall(r" [TDBR] (\w+)", listing)) == declared
 
 
@@ -93,6 +99,6 @@ def test_static_library_defines_only_keels_names():
 
 @pytest.mark.parametrize("compiler", [["cc", "-std=c11", "-xc"], ["c++", "-std=c++17", "-xc++"]])
 def test_each_header_compiles_by_itself(compiler):
-    headers = [ROOT / "include/keel.h", *(ROOT / "include/keel").glob("*.h")]
+    headers = [path for path in core_headers() if path.parent.name != "device"]
     flags = ["-fsyntax-only", "-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{ROOT}/include"]
     assert subprocess.run([*compiler, *flags, *headers]).returncode == 0

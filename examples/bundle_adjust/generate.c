@@ -32,30 +32,31 @@ static int64_t track_length(uint64_t *random, double mean, int64_t cameras)
     return (int64_t)fmin(2 + tail + random_between(random, 0, 1), fmax(2, (double)cameras / 3));
 }
 
-static void observe(uint64_t *random, scene *s, double outliers, int64_t camera, int64_t point)
+static void observe(uint64_t *random, scene *s, double outliers, int64_t camera, int64_t slot)
 {
     int64_t i = s->observation_count++;
     double noise[PIXEL_SIZE];
     bool wild = outliers > 0 && random_between(random, 0, 1) < outliers;
     for (int j = 0; j < PIXEL_SIZE; j++) noise[j] = random_normal(random, wild ? 30 : pixel_noise);
-    const double *parameters[] = {s->cameras + CAMERA_SIZE * camera,
-                                  s->points + POINT_SIZE * point};
+    const double *parameters[] = {s->cameras + CAMERA_SIZE * camera, s->points + POINT_SIZE * slot};
     reprojection_error(noise, parameters, s->pixels + PIXEL_SIZE * i, NULL);
     s->camera_of[i] = (int32_t)camera;
-    s->point_of[i] = (int32_t)point;
+    s->point_of[i] = (int32_t)slot;
 }
 
-static void disturb(uint64_t *random, scene *s, double by)
+static void disturb(uint64_t *random, scene *s, int64_t first_point, double by)
 {
     const double deviation[CAMERA_SIZE] = {2e-3, 2e-3, 2e-3, 0.03, 0.03, 0.03, 5, 0.01, 0};
     for (int64_t i = 0; i < CAMERA_SIZE * s->camera_count; i++)
         s->cameras[i] += random_normal(random, by * deviation[i % CAMERA_SIZE]);
-    for (int64_t i = 0; i < POINT_SIZE * s->point_count; i++)
-        s->points[i] += random_normal(random, by * 0.05);
+    for (int64_t i = -POINT_SIZE * first_point; i < POINT_SIZE * s->point_count; i++) {
+        double shift = random_normal(random, by * 0.05);
+        if (i >= 0) s->points[i] += shift;
+    }
 }
 
 static void observe_track(uint64_t *random, const scene_recipe *recipe, scene *s, int64_t point,
-                          int64_t track)
+                          int64_t slot, int64_t track)
 {
     /* One camera from each of `track` stretches, so that none repeats. */
     int64_t cameras = recipe->cameras, stretch = recipe->layout == SEQUENCE ? 1
@@ -69,7 +70,7 @@ static void observe_track(uint64_t *random, const scene_recipe *recipe, scene *s
                              ? k * stretch + (int64_t)(pow(random_between(random, 0, 0.999), 3) *
                                                        (double)stretch)
                              : first + k * stretch + random_below(random, stretch);
-        observe(random, s, recipe->outliers, camera % cameras, point);
+        observe(random, s, recipe->outliers, camera % cameras, slot);
     }
 }
 
@@ -84,9 +85,13 @@ keel_status scene_generate(const scene_recipe *recipe, scene *s)
                          "a scene needs 2 cameras or more, a point, a mean track of 2 "
                          "or more, and at most a billion observations");
     uint64_t *random = &seed;
-    *s = (scene){.camera_count = cameras, .point_count = points};
+    int shares = recipe->shares > 0 ? recipe->shares : 1;
+    int64_t first = points * recipe->share / shares,
+            kept = points * (recipe->share + 1) / shares - first;
+    *s = (scene){.camera_count = cameras, .point_count = kept};
+    KEEL_PASS(scene_reserve(s, OBSERVATIONS, 0));
     KEEL_PASS(scene_reserve(s, CAMERA_VALUES, CAMERA_SIZE * cameras));
-    KEEL_PASS(scene_reserve(s, POINT_VALUES, POINT_SIZE * points));
+    KEEL_PASS(scene_reserve(s, POINT_VALUES, POINT_SIZE * (kept + 1)));
     for (int64_t c = 0; c < cameras; c++)
         place_camera(random, 2 * M_PI * ((double)c / (double)cameras - 0.5),
                      s->cameras + CAMERA_SIZE * c);
@@ -95,16 +100,19 @@ keel_status scene_generate(const scene_recipe *recipe, scene *s)
         for (int j = 6; j < CAMERA_SIZE; j++)
             s->cameras[CAMERA_SIZE * c + j] = s->cameras[CAMERA_SIZE * (c % recipe->lenses) + j];
 
+    /* The other shares' points are made too, in a spare slot, to use up the same random numbers. */
     for (int64_t p = 0, room = 0; p < points; p++) {
+        int64_t slot = p >= first && p < first + kept ? p - first : kept;
         double turn = (double)p / (double)points;
-        place_point(random, 2 * M_PI * (turn - 0.5), s->points + POINT_SIZE * p);
+        place_point(random, 2 * M_PI * (turn - 0.5), s->points + POINT_SIZE * slot);
         int64_t track = track_length(random, mean_track, cameras);
         if (s->observation_count + track > room) {
             room = 2 * room + track;
             KEEL_PASS(scene_reserve(s, OBSERVATIONS, room));
         }
-        observe_track(random, recipe, s, p, track);
+        observe_track(random, recipe, s, p, slot, track);
+        if (slot == kept) s->observation_count -= track;
     }
-    disturb(random, s, recipe->disturbance > 0 ? recipe->disturbance : 1);
+    disturb(random, s, first, recipe->disturbance > 0 ? recipe->disturbance : 1);
     return KEEL_OK;
 }

@@ -1,14 +1,14 @@
 /* Bundle adjustment with keel_minimize(). */
 #include "camera.h"
 #include "chart.h"
-#include "files.h"
-#include "program.h"
+#include "ranks.h"
 #include "status_line.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 static const char usage[] =
@@ -22,7 +22,7 @@ static const char usage[] =
     "  --plot FILE.svg       draw the cost at each step\n"
     "  --loss L              squared (the default), huber or cauchy, with a scale of 1 pixel\n"
     "  --method M            for the steps: schur (the default) or dense-schur\n"
-    "  --device D            cpu, cuda:N or auto (the default)\n"
+    "  --device D            cpu, cuda, cuda:N or auto (the default)\n"
     "  --precision P         of the stored Jacobian: f64 (the default) or f32\n"
     "  --max-steps N         default 200\n"
     "  --json                print the summary as JSON\n"
@@ -72,7 +72,17 @@ static keel_status adjust(keel_stream *stream, scene *s, keel_loss loss,
                          summary);
 }
 
+typedef struct request {
+    const char *file, *output, *cloud, *plot, *device;
+    scene_recipe recipe;
+    keel_loss loss;
+    keel_minimize_options settings;
+    bool json;
+} request;
+
 typedef struct report {
+    int ranks;
+    scene whole; /* the counts alone */
     keel_device_properties device;
     keel_minimize_summary summary;
     history history;
@@ -80,11 +90,12 @@ typedef struct report {
     double read_seconds, startup_seconds;
 } report;
 
-static void print_json(const scene *s, const report *r)
+static void print_json(const report *r)
 {
+    const scene *s = &r->whole;
     json_open(NULL, '{');
     json_text("device", r->device.id);
-    json_integer("ranks", 1);
+    json_integer("ranks", r->ranks);
     json_integer("cameras", s->camera_count);
     json_integer("points", s->point_count);
     json_integer("observations", s->observation_count);
@@ -124,11 +135,25 @@ static void print_text(const report *r)
            r->device.id, s->seconds, s->setup_seconds, r->read_seconds, r->startup_seconds);
 }
 
-static keel_status draw_steps(const char *path, const char *file, const history *h)
+typedef struct drawing {
+    const request *asked;
+    const history *history;
+} drawing;
+
+static keel_status draw_steps(const void *context)
 {
-    chart costs = {file ? file : "a generated scene", "steps", "cost"};
-    for (int i = 0; i < h->count; i++) chart_add(&costs, i, h->steps[i].cost);
-    return chart_write(&costs, path);
+    const drawing *d = context;
+    chart costs = {d->asked->file ? d->asked->file : "a generated scene", "steps", "cost"};
+    for (int i = 0; i < d->history->count; i++) chart_add(&costs, i, d->history->steps[i].cost);
+    return chart_write(&costs, d->asked->plot);
+}
+
+static keel_status check_outputs(const void *context)
+{
+    const request *asked = context;
+    KEEL_PASS(check_writable(asked->output));
+    KEEL_PASS(check_writable(asked->cloud));
+    return check_writable(asked->plot);
 }
 
 static keel_loss parse_loss(const char *name)
@@ -139,85 +164,91 @@ static keel_loss parse_loss(const char *name)
     usage_error("--loss takes squared, huber or cauchy, not \"%s\"", name);
 }
 
-int main(int argc, char **argv)
+static request parse_request(int argc, char **argv)
 {
-    const char *output = NULL, *device = "auto", *precision = "f64", *cloud = NULL, *plot = NULL,
-               *loss = "squared", *method = "auto";
-    int64_t max_steps = 200, cameras = 500, points = 200000, seed = 1;
-    double track = 5;
-    bool json = false;
-    const option options[] = {{"output", 'o', .text = &output},
-                              {"cloud", .text = &cloud},
-                              {"plot", .text = &plot},
+    const char *precision = "f64", *loss = "squared", *method = "auto";
+    int64_t max_steps = 200, seed = 1;
+    request q = {.device = "auto", .recipe = {500, 200000, 5}};
+    const option options[] = {{"output", 'o', .text = &q.output},
+                              {"cloud", .text = &q.cloud},
+                              {"plot", .text = &q.plot},
                               {"loss", .text = &loss},
                               {"method", .text = &method},
-                              {"device", .text = &device},
+                              {"device", .text = &q.device},
                               {"precision", .text = &precision},
-                              {"json", .flag = &json},
+                              {"json", .flag = &q.json},
                               {"max-steps", .integer = &max_steps},
-                              {"cameras", .integer = &cameras},
-                              {"points", .integer = &points},
-                              {"track", .real = &track},
+                              {"cameras", .integer = &q.recipe.cameras},
+                              {"points", .integer = &q.recipe.points},
+                              {"track", .real = &q.recipe.mean_track},
                               {"seed", .integer = &seed}};
-    const char *file =
-        *parse_arguments(argc, argv, &(command_line){usage, options, LENGTH(options), 0, 1});
+    q.file = *parse_arguments(argc, argv, &(command_line){usage, options, LENGTH(options), 0, 1});
     if (strcmp(precision, "f64") != 0 && strcmp(precision, "f32") != 0)
         usage_error("--precision takes f64 or f32, not \"%s\"", precision);
-    keel_method steps_by;
-    if (keel_method_parse(method, &steps_by) != KEEL_OK) usage_error("%s", keel_last_error());
-    keel_loss kind = parse_loss(loss);
+    if (keel_method_parse(method, &q.settings.method) != KEEL_OK)
+        usage_error("%s", keel_last_error());
     if (max_steps < 1 || max_steps > 1000000) usage_error("--max-steps takes 1 to 1000000");
+    if (q.json + is_standard(q.output) + is_standard(q.cloud) + is_standard(q.plot) > 1)
+        usage_error("only one of --json, -o, --cloud and --plot can have standard output");
+    q.loss = parse_loss(loss);
+    q.recipe.seed = (uint64_t)seed;
+    q.settings.max_steps = (int)max_steps;
+    q.settings.storage = strcmp(precision, "f32") == 0 ? KEEL_F32 : KEEL_F64;
+    return q;
+}
 
-    keel_status status;
+static keel_status start(request *q, scene *s, keel_stream **stream, report *r)
+{
+    const double typical_passes = 300, bytes_per_observation = 200, started = keel_clock();
+    device_choice choice;
+    KEEL_PASS(ranks_agree(parse_device(q->device, &choice)));
+    KEEL_PASS(ranks_agree(NEW_ARRAY(r->history.steps, q->settings.max_steps + 1)));
+    KEEL_PASS(ranks_first(check_outputs, q));
+    r->read_seconds = -keel_clock();
+    KEEL_PASS(ranks_load(q->file, q->recipe, s, &r->whole));
+    r->read_seconds += keel_clock();
+    status_line_clear();
+    KEEL_PASS(ranks_open(choice, strcasecmp(q->device, "cuda") == 0,
+                         typical_passes * bytes_per_observation * (double)s->observation_count,
+                         stream, &q->settings.reducer));
+    r->startup_seconds = keel_clock() - started - r->read_seconds;
+    return ranks_agree(keel_device_get_properties(keel_stream_device(*stream), &r->device));
+}
+
+static keel_status run(request *q, scene *s, keel_stream **stream, report *r)
+{
+    bool prints_text =
+        !q->json && !is_standard(q->output) && !is_standard(q->cloud) && !is_standard(q->plot);
+    KEEL_PASS(start(q, s, stream, r));
+    if (prints_text)
+        printf("%" PRId64 " cameras, %" PRId64 " points, %" PRId64 " observations, on %s (%s)\n",
+               r->whole.camera_count, r->whole.point_count, r->whole.observation_count,
+               r->device.id, r->device.name);
+
+    q->settings.progress = record_step, q->settings.progress_context = &r->history;
+    keel_status solved = adjust(*stream, s, q->loss, &q->settings, &r->summary);
+    if (solved == KEEL_ERR_NUMERIC && q->file)
+        keel_set_error("%s: %s; is that observation's point in its camera's plane?", q->file,
+                       keel_last_error());
+    if (solved != KEEL_ERR_CONVERGENCE) KEEL_PASS(solved);
+    r->startup_seconds += r->summary.startup_seconds;
+    if (q->output) KEEL_PASS(ranks_write(q->output, s));
+    if (q->cloud) KEEL_PASS(ranks_write_cloud(q->cloud, s));
+    if (q->plot) KEEL_PASS(ranks_first(draw_steps, &(drawing){q, &r->history}));
+    KEEL_PASS(keel_pool_get_stats(keel_stream_device(*stream), KEEL_DEVICE_MEMORY, &r->pool));
+    if (q->json) print_json(r);
+    if (prints_text) print_text(r);
+    return solved;
+}
+
+int main(int argc, char **argv)
+{
+    report r = {ranks_start(), .history.live = isatty(STDERR_FILENO)};
+    request q = parse_request(argc, argv);
     scene s = {0};
     keel_stream *stream = NULL;
-    device_choice choice;
-    report r = {.history = {calloc((size_t)max_steps + 1, sizeof(keel_step)),
-                            .live = isatty(STDERR_FILENO)}};
-    if (!r.history.steps) KEEL_TRY(KEEL_FAIL(KEEL_ERR_MEMORY, "out of host memory"));
-    double started = keel_clock();
-    KEEL_TRY(parse_device(device, &choice));
-    KEEL_TRY(check_writable(output));
-    KEEL_TRY(check_writable(cloud));
-    KEEL_TRY(check_writable(plot));
-    r.read_seconds = -keel_clock();
-    KEEL_TRY(file ? scene_read(file, &s)
-                  : scene_generate(&(scene_recipe){cameras, points, track, (uint64_t)seed}, &s));
-    r.read_seconds += keel_clock();
-    status_line_clear();
-
-    const double typical_passes = 300, bytes_per_observation = 200;
-    keel_device chosen =
-        choose_device(choice, typical_passes * bytes_per_observation * (double)s.observation_count);
-    KEEL_TRY(keel_stream_create(chosen, &stream));
-    KEEL_TRY(keel_device_get_properties(chosen, &r.device));
-    r.startup_seconds = keel_clock() - started - r.read_seconds;
-    if (!json)
-        printf("%" PRId64 " cameras, %" PRId64 " points, %" PRId64 " observations, on %s (%s)\n",
-               s.camera_count, s.point_count, s.observation_count, r.device.id, r.device.name);
-
-    keel_minimize_options settings = {.max_steps = (int)max_steps,
-                                      .storage =
-                                          strcmp(precision, "f32") == 0 ? KEEL_F32 : KEEL_F64,
-                                      .method = steps_by,
-                                      .progress = record_step,
-                                      .progress_context = &r.history};
-    keel_status solved = adjust(stream, &s, kind, &settings, &r.summary);
-    if (solved == KEEL_ERR_NUMERIC && file)
-        keel_set_error("%s: %s; is that observation's point in its camera's plane?", file,
-                       keel_last_error());
-    if (solved != KEEL_ERR_CONVERGENCE) KEEL_TRY(solved);
-    r.startup_seconds += r.summary.startup_seconds;
-    if (output) KEEL_TRY(scene_write(output, &s));
-    if (cloud) KEEL_TRY(scene_write_cloud(cloud, &s));
-    if (plot) KEEL_TRY(draw_steps(plot, file, &r.history));
-    KEEL_TRY(keel_pool_get_stats(chosen, KEEL_DEVICE_MEMORY, &r.pool));
-    if (json)
-        print_json(&s, &r);
-    else
-        print_text(&r);
-    status = solved;
-done:
+    keel_status status = run(&q, &s, &stream, &r);
+    ranks_close();
     keel_stream_destroy(stream);
     scene_release(&s);
     free(r.history.steps);

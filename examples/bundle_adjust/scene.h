@@ -24,6 +24,7 @@ typedef struct scene_recipe {
     double outliers;    /* the share of observations that are far off */
     double disturbance; /* of the starting point, over the usual; 0 means 1 */
     int64_t lenses;     /* if not 0, camera c has the f, k1 and k2 of camera c modulo this */
+    int share, shares;  /* if there are several, keep just this stretch of the points */
 } scene_recipe;
 
 /* Release the scene even if this fails. */

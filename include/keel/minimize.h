@@ -86,6 +86,8 @@ typedef struct keel_minimize_options {
     /** Called after each step; returns false to cancel. */
     bool (*progress)(void *context, const keel_step *step);
     void *progress_context;
+    /** If the problem is one share of a larger one. Costs are then of the whole, and only the sets
+     *  that are marked are eliminated. */
     keel_reducer reducer;
     int64_t reserved[16];
 } keel_minimize_options;

@@ -28,6 +28,7 @@ typedef struct keel_device_properties {
     int texture_alignment;
     bool pools_supported; /**< the driver's stream-ordered allocation */
     keel_sm_limits sm;
+    unsigned char uuid[16]; /**< tells a GPU from all others, whatever its ordinal */
     int64_t reserved[16];
 } keel_device_properties;
 
@@ -50,6 +51,9 @@ KEEL_API keel_status keel_device_parse(const char *text, keel_device *device);
 /** The device for a job that will move about this many bytes through memory: a working GPU if the
  *  job repays starting one, else KEEL_CPU. A small job does not start the driver. */
 KEEL_API keel_device keel_device_for_job(double bytes_moved);
+
+/** That verdict on the job alone, whether or not there is a GPU. */
+KEEL_API bool keel_job_repays_gpu(double bytes_moved);
 
 /** Opens no context. */
 KEEL_API keel_status keel_device_get_properties(keel_device device, keel_device_properties *out);

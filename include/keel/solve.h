@@ -2,6 +2,7 @@
 #ifndef KEEL_SOLVE_H
 #define KEEL_SOLVE_H
 
+#include <keel/reducer.h>
 #include <keel/sparse.h>
 
 KEEL_BEGIN_DECLS
@@ -50,6 +51,9 @@ typedef struct keel_solver_options {
     keel_method method;
     keel_preconditioner preconditioner; /**< needs a method to be named */
     keel_operator custom; /**< positive definite, and near the inverse of what CG runs on */
+    /** If the matrix is one share of the problem; the summary is then of the whole. For CGNR, LSMR
+     *  and the Schur methods, with keel's own preconditioners. */
+    keel_reducer reducer;
     int64_t reserved[8];
 } keel_solver_options;
 

@@ -143,14 +143,5 @@ KEEL_API keel_status keel_schur_update(keel_schur *s, const keel_vector *d);
 /** y = S x. Needs a keel_schur_update() since A's values last changed. */
 KEEL_API keel_status keel_schur_multiply(keel_schur *s, const keel_vector *x, keel_vector *y);
 
-/** Joins solves that each hold a share of the rows, with whole eliminated blocks, and a copy
- *  of the other columns. */
-typedef struct keel_reducer {
-    /** Replace `values`, in device memory and ordered on `stream`, by their sum over all shares.
-     *  Every share must get the same bits. */
-    keel_status (*sum)(void *context, keel_stream *stream, double *values, int64_t count);
-    void *context;
-} keel_reducer;
-
 KEEL_END_DECLS
 #endif

@@ -84,7 +84,24 @@ typedef struct keel__range {
     keel__scratch *scratch;
     bool bounding;
     keel__sums f_sums; /* set this if the launch adds to no others over F: a GPU keeps them close */
+
+    /* For a summing kernel that runs in several steps: */
+    int64_t first;         /* item */
+    double *leave;         /* NULL, or where the totals go in place of `finish` */
+    const double *earlier; /* NULL, or totals to add */
+    bool repeatable;       /* the totals' bits do not depend on the device's size */
 } keel__range;
+
+/* What one thread does with a launch's totals. True if the kernel is to finish with them. */
+KEEL_INLINE bool keel__takes_totals(const keel__range *range, double *sum)
+{
+    KEEL_UNROLL
+    for (int k = 0; k < KEEL__MAX_SUMS; k++) {
+        if (range->earlier) sum[k] += range->earlier[k];
+        if (range->leave) range->leave[k] = sum[k];
+    }
+    return !range->leave;
+}
 
 typedef struct keel__kernel {
     const char *file, *name; /* for the run-time compiler */

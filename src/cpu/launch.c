@@ -64,6 +64,7 @@ static void run_part(void *context, int part, int64_t begin, int64_t end)
 {
     running *r = context;
     const packed_launch *launch = r->launch;
+    begin += launch->range.first, end += launch->range.first;
     r->part[part] = (keel__part){.index = part, .bounding = launch->range.bounding};
     if (launch->loop)
         launch->loop(begin, end, launch->args);
@@ -71,17 +72,38 @@ static void run_part(void *context, int part, int64_t begin, int64_t end)
         launch->kernel->run(launch->args, &launch->shape, begin, end, &r->part[part]);
 }
 
+enum { FIXED_PARTS = 64 };
+
+static int fixed_parts(const packed_launch *launch)
+{
+    return (int)keel__min(FIXED_PARTS,
+                          keel__max(1, launch->range.count / keel__max(launch->grain, 1)));
+}
+
+static void run_fixed_parts(void *context, int thread, int64_t first, int64_t end)
+{
+    (void)thread;
+    const packed_launch *launch = ((running *)context)->launch;
+    for (int p = (int)first, parts = fixed_parts(launch); p < end; p++)
+        run_part(context, p, keel__part_start(launch->range.count, p, parts),
+                 keel__part_start(launch->range.count, p + 1, parts));
+}
+
 static void run(const keel__queue *queue, const void *arguments)
 {
     running r;
     const packed_launch *launch = r.launch = arguments;
     if (launch->range.skip && *launch->range.skip) return;
-    int parts = keel__cpu_share(queue, launch->range.count, launch->grain, run_part, &r);
+    int parts = fixed_parts(launch);
+    if (launch->range.repeatable)
+        keel__cpu_share(queue, parts, 1, run_fixed_parts, &r);
+    else
+        parts = keel__cpu_share(queue, launch->range.count, launch->grain, run_part, &r);
     if (!launch->kernel->finish) return;
     double sum[KEEL__MAX_SUMS] = {0};
     for (int p = 0; p < parts; p++)
         for (int k = 0; k < KEEL__MAX_SUMS; k++) sum[k] += r.part[p].sum[k];
-    launch->kernel->finish(launch->args, sum);
+    if (keel__takes_totals(&launch->range, sum)) launch->kernel->finish(launch->args, sum);
 }
 
 static keel_status submit(const keel__queue *queue, const keel__launch *launch)

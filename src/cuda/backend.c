@@ -36,6 +36,7 @@ static keel_status properties(keel_device device, keel_device_properties *out)
     int architecture = 0, pools = 0;
     KEEL_PASS(KEEL__CU(DeviceGet, &handle, device));
     KEEL_PASS(KEEL__CU(DeviceGetName, out->name, sizeof out->name, handle));
+    KEEL_PASS(KEEL__CU(DeviceGetUuid_v2, (CUuuid *)out->uuid, handle));
     KEEL_PASS(KEEL__CU(DeviceTotalMem, &memory, handle));
     KEEL_PASS(keel__device_architecture(device, &architecture));
     KEEL_PASS(keel__device_attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, &pools));

@@ -15,6 +15,7 @@
     X(DeviceGetCount, cuDeviceGetCount)                                                            \
     X(DeviceGet, cuDeviceGet)                                                                      \
     X(DeviceGetName, cuDeviceGetName)                                                              \
+    X(DeviceGetUuid_v2, cuDeviceGetUuid_v2)                                                        \
     X(DeviceGetAttribute, cuDeviceGetAttribute)                                                    \
     X(DeviceTotalMem, cuDeviceTotalMem_v2)                                                         \
     X(DeviceCanAccessPeer, cuDeviceCanAccessPeer)                                                  \

@@ -16,8 +16,10 @@ static unsigned grid_size(const keel__queue *queue, const keel__launch *launch)
     int64_t per_block = kernel->tiled ? KEEL__BLOCK_THREADS / KEEL__TILE : KEEL__BLOCK_THREADS;
     int64_t blocks = keel__max(1, keel__divide_up(launch->range.count, per_block));
     if (kernel->finish)
-        blocks = keel__min(KEEL__MAX_PARTS, keel__max(keel__divide_up(blocks, 3),
-                                                      keel__min(blocks, queue->processors)));
+        blocks = keel__min(
+            KEEL__MAX_PARTS,
+            keel__max(keel__divide_up(blocks, 3),
+                      keel__min(blocks, launch->range.repeatable ? 128 : queue->processors)));
     return (unsigned)keel__min(blocks, kernel->tiled || kernel->teams ? INT32_MAX
                                                                       : 64L * queue->processors);
 }

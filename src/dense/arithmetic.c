@@ -40,7 +40,7 @@ keel_status keel__magnitude(const keel__job *job, int64_t n, keel__reals x, doub
     if (!isfinite(mean))
         *magnitude = NAN;
     else
-        *magnitude = mean == 0 ? 1 : ldexp(1, ilogb(fmax(mean, DBL_MIN)));
+        *magnitude = mean == 0 ? 0 : ldexp(1, ilogb(fmax(mean, DBL_MIN)));
     return KEEL_OK;
 }
 
@@ -48,7 +48,7 @@ keel_status keel__norm(const keel__job *job, int64_t n, keel__reals x, double *n
 {
     double magnitude, squares;
     KEEL_PASS(keel__magnitude(job, n, x, &magnitude));
-    if (isnan(magnitude)) magnitude = 1;
+    if (!(magnitude > 0)) magnitude = 1;
     KEEL_PASS(measure(job, n, (keel__measure_args){x, x, 1 / magnitude}, &squares));
     *norm = magnitude * sqrt(squares);
     return KEEL_OK;

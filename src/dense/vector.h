@@ -36,7 +36,7 @@ keel_status keel__convert(const keel__job *job, int64_t n, keel__reals x, keel__
 
 keel_status keel__dot(const keel__job *job, int64_t n, keel__reals x, keel__reals y, double *dot);
 
-/* A power of two near the mean |x_i|: 1 if that is 0, NaN if x is not finite. */
+/* A power of two near the mean |x_i|: 0 if that is 0, NaN if x is not finite. */
 keel_status keel__magnitude(const keel__job *job, int64_t n, keel__reals x, double *magnitude);
 
 /* The 2-norm, free of overflow and underflow. */

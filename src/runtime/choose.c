@@ -57,13 +57,18 @@ keel_status keel_device_choose(int least_sm_version, int64_t least_free_bytes, k
     return KEEL_OK;
 }
 
-keel_device keel_device_for_job(double bytes_moved)
+bool keel_job_repays_gpu(double bytes_moved)
 {
     const double gpu_start_seconds = 0.4, bytes_per_thread_second = 4e9, most_per_second = 4e10;
     keel_device_properties cpu;
-    if (keel_device_get_properties(KEEL_CPU, &cpu) != KEEL_OK) return KEEL_CPU;
+    if (keel_device_get_properties(KEEL_CPU, &cpu) != KEEL_OK) return false;
     double seconds = bytes_moved / fmin(cpu.processors * bytes_per_thread_second, most_per_second);
-    if (!(seconds > gpu_start_seconds)) return KEEL_CPU;
+    return seconds > gpu_start_seconds;
+}
+
+keel_device keel_device_for_job(double bytes_moved)
+{
+    if (!keel_job_repays_gpu(bytes_moved)) return KEEL_CPU;
 
     /* A GPU is no use without a compiler for it. */
     int version;

@@ -8,7 +8,11 @@ keel_status keel__run(const keel__job *job, keel__launch launch)
     launch.range.skip = job->skip;
     launch.range.bounding = job->bounding;
     launch.range.scratch = job->scratch;
-    return job->stream->backend->launches->launch(&job->stream->queue, &launch);
+    if (job->failure && *job->failure != KEEL_OK) return KEEL_OK;
+    keel_status status = job->stream->backend->launches->launch(&job->stream->queue, &launch);
+    if (!job->failure) return status;
+    *job->failure = status;
+    return KEEL_OK;
 }
 
 keel_status keel__prepare(keel_stream *stream, const keel__kernel *kernel, const keel__shape *shape)

@@ -58,10 +58,11 @@ keel_status keel__stream_follow(keel_stream *waiter, keel_stream *leader);
 /* What the launches of one job share. */
 typedef struct keel__job {
     keel_stream *stream;
-    keel__scratch *scratch;             /* needed by kernels that sum */
-    const int *skip;                    /* NULL, or a flag on the device that idles the launches */
-    bool bounding;                      /* the first round of exact sums */
-    const struct keel_reducer *reducer; /* NULL unless the rows are shared among several jobs */
+    keel__scratch *scratch;      /* needed by kernels that sum */
+    const int *skip;             /* NULL, or a flag on the device that idles the launches */
+    bool bounding;               /* the first round of exact sums */
+    struct keel__shares *shares; /* NULL unless the rows are shared among several jobs */
+    keel_status *failure; /* NULL, or takes a launch's error, after which launches do nothing */
 } keel__job;
 
 /* The shape of kernels that have none. */
@@ -69,12 +70,13 @@ extern const keel__shape keel__no_shape;
 
 keel_status keel__run(const keel__job *job, keel__launch launch);
 
-/* Launches keel__NAME over `items`; the last argument points at its arguments. */
-#define KEEL__RUN(job, name, shape_pointer, items, ...)                                            \
-    keel__run(job, (keel__launch){.kernel = &keel__##name,                                         \
-                                  .shape = (shape_pointer),                                        \
-                                  .range.count = (items),                                          \
-                                  .args = (const keel__##name##_takes *){__VA_ARGS__}})
+/* keel__NAME over `items`; the last argument points at its arguments. */
+#define KEEL__LAUNCH(name, shape_pointer, items, ...)                                              \
+    ((keel__launch){.kernel = &keel__##name,                                                       \
+                    .shape = (shape_pointer),                                                      \
+                    .range.count = (items),                                                        \
+                    .args = (const keel__##name##_takes *){__VA_ARGS__}})
+#define KEEL__RUN(job, ...) keel__run(job, KEEL__LAUNCH(__VA_ARGS__))
 
 /* Compiles and loads all the kernels in the kernel's file ahead of their first launch. */
 keel_status keel__prepare(keel_stream *stream, const keel__kernel *kernel,

@@ -28,7 +28,8 @@ static double dense_seconds(const keel_solver *s, keel_method method, double fre
     speeds at = speeds_of(s->job.stream);
     double seconds =
         at.loading + at.operation * rows * cols * (100 + weight[method] * fmin(rows, cols));
-    return s->a && rows * cols * (method == KEEL_METHOD_SVD ? 64 : 9) < free_bytes && seconds < 3600
+    return s->a && !s->job.shares &&
+                   rows * cols * (method == KEEL_METHOD_SVD ? 64 : 9) < free_bytes && seconds < 3600
                ? seconds
                : INFINITY;
 }
@@ -68,7 +69,7 @@ keel_status keel__choose_attempts(keel_solver *s, keel__attempt *attempts)
                                     named != KEEL_METHOD_LU),
                   "the method %s takes no damping; use cgnr, dense-schur, qr or auto",
                   keel_method_name(named));
-    if (named <= KEEL_METHOD_CG || named == KEEL_METHOD_CHOLESKY)
+    if ((named <= KEEL_METHOD_CG || named == KEEL_METHOD_CHOLESKY) && !s->job.shares)
         KEEL_PASS(keel__system_may_be_definite(s, &definite));
     KEEL__REQUIRE(definite || (named != KEEL_METHOD_CG && named != KEEL_METHOD_CHOLESKY),
                   "%s needs a symmetric matrix with a positive diagonal; use lsmr or auto",
@@ -92,8 +93,7 @@ keel_status keel__choose_attempts(keel_solver *s, keel__attempt *attempts)
     if (keel__factored_by(s)) *p.next++ = (keel__attempt){keel__factored_by(s)};
     if (unique)
         *p.next++ =
-            (keel__attempt){s->a && s->a->info.e_blocks > 0 ? KEEL_METHOD_SCHUR : KEEL_METHOD_CGNR,
-                            keel__min(most, 5000)};
+            (keel__attempt){s->has_e ? KEEL_METHOD_SCHUR : KEEL_METHOD_CGNR, keel__min(most, 5000)};
     if (definite) {
         add_iterative(&p, KEEL_METHOD_CG, KEEL_METHOD_CHOLESKY);
         add_dense(&p, KEEL_METHOD_CHOLESKY);

@@ -132,5 +132,5 @@ keel_status keel__evaluator_blame(const keel__evaluator *evaluator)
                              "is not finite",
                              row, g);
     }
-    return KEEL_FAIL(KEEL_ERR_NUMERIC, "the cost at the starting point is not finite");
+    return KEEL_OK;
 }

@@ -28,7 +28,7 @@ void keel__evaluator_release(keel__evaluator *evaluator);
 keel_status keel__evaluate(const keel__job *job, const keel__evaluator *evaluator, const double *x,
                            bool linearise, double *cost);
 
-/* The error for a starting cost that is not finite. */
+/* Fails, naming it, if a residual block was not finite. */
 keel_status keel__evaluator_blame(const keel__evaluator *evaluator);
 
 #endif

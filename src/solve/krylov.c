@@ -15,8 +15,12 @@ typedef struct iteration {
 static keel_status queue_batch(const keel__job *job, const iteration *it, int64_t done,
                                int64_t count)
 {
-    for (int64_t i = 1; i <= count; i++) KEEL_PASS(it->queue(job, it->solver, done + i));
-    return KEEL_OK;
+    keel_status failure = KEEL_OK;
+    keel__job batch = *job;
+    if (job->shares) batch.failure = &failure;
+    for (int64_t i = 1; i <= count; i++) KEEL_PASS(it->queue(&batch, it->solver, done + i));
+    KEEL_PASS(keel__shares_settle(&batch));
+    return keel__shares_agree(job, failure, 0);
 }
 
 static keel_status capture_batch(const keel__job *job, const iteration *it, int64_t done,
@@ -37,20 +41,23 @@ static keel_status iterate(const keel__job *job, iteration it, keel__progress *p
     keel__job idling = *job;
     keel_graph *graph = NULL;
     bool on_cpu = job->stream->queue.device == KEEL_CPU;
-    bool replays = it.watch.replayable && !job->reducer && !on_cpu && !job->stream->is_default &&
+    bool replays = it.watch.replayable && !job->shares && !on_cpu && !job->stream->is_default &&
                    !job->stream->borrowed;
     idling.skip = &it.on_device->stop;
     *progress = (keel__progress){0};
+    KEEL_PASS(keel__shares_agree(job, KEEL_OK, 0));
     while (progress->stop == KEEL__RUNNING) {
-        int64_t done = progress->iterations, count = on_cpu ? 1 : keel__min(4 + done / 8, 64);
+        int64_t done = progress->iterations,
+                count = on_cpu && !job->shares ? 1 : keel__min(4 + done / 8, 64);
         if (replays && !graph && done >= 8L * REPLAYED)
             KEEL_TRY(capture_batch(&idling, &it, done, &graph));
         for (int64_t i = 0; graph && i < count; i += REPLAYED)
             KEEL_TRY(keel_graph_launch(graph, job->stream));
         if (!graph) KEEL_TRY(queue_batch(&idling, &it, done, count));
         KEEL_TRY(KEEL__FETCH(job->stream, *progress, it.on_device));
-        if (it.watch.go_on && !it.watch.go_on(it.watch.context, progress))
-            progress->stop = KEEL__CANCELLED;
+        bool go_on = !it.watch.go_on || it.watch.go_on(it.watch.context, progress);
+        KEEL_TRY(keel__shares_vote(job, &go_on, KEEL__TOKEN(progress->stop, progress->residual)));
+        if (!go_on) progress->stop = KEEL__CANCELLED;
     }
 done:
     keel_graph_destroy(graph);
@@ -61,6 +68,17 @@ static keel_status apply(const keel__job *job, keel__operator op, const double *
 {
     return op.apply(job, op.context, x, y);
 }
+
+/* Launches a summing kernel on vectors over the columns. */
+static keel_status sum_over_columns(const keel__job *job, bool with_e, keel__launch launch)
+{
+    const keel__shares *s = job->shares;
+    return keel__shares_run(job, launch, s && s->has_e && with_e, s ? s->f_cols : 0);
+}
+#define CG_SUM(job, name, cg, args)                                                                \
+    sum_over_columns(job, (cg)->with_e, KEEL__LAUNCH(name, &keel__no_shape, (cg)->size, args))
+#define LSMR_SUM(job, name, s, args)                                                               \
+    sum_over_columns(job, true, KEEL__LAUNCH(name, &keel__no_shape, (s)->cols, args))
 
 keel_status keel__cg_reserve(keel__arrays *arrays, int64_t size, keel__cg_args *work)
 {
@@ -80,17 +98,20 @@ static keel_status cg_iteration(const keel__job *job, const void *solver, int64_
     keel__cg_args args = ((const running_cg *)solver)->args;
     if (args.z) {
         KEEL_PASS(apply(job, cg->preconditioner, args.r, args.z));
-        KEEL_PASS(KEEL__RUN(job, cg_beta, &keel__no_shape, cg->size, &args));
+        KEEL_PASS(CG_SUM(job, cg_beta, cg, &args));
     }
+    KEEL_PASS(keel__shares_settle(job));
     KEEL_PASS(KEEL__RUN(job, cg_direction, &keel__no_shape, cg->size, &args));
     KEEL_PASS(apply(job, cg->matrix, args.p, args.ap));
-    KEEL_PASS(KEEL__RUN(job, cg_alpha, &keel__no_shape, cg->size, &args));
+    KEEL_PASS(CG_SUM(job, cg_alpha, cg, &args));
+    KEEL_PASS(keel__shares_settle(job));
     args.afresh = cg->recomputes && number % PERIOD == 0;
     if (args.afresh) {
         KEEL_PASS(KEEL__RUN(job, cg_advance, &keel__no_shape, cg->size, &args));
         KEEL_PASS(apply(job, cg->matrix, args.x, args.ap));
+        KEEL_PASS(keel__shares_settle(job));
     }
-    return KEEL__RUN(job, cg_step, &keel__no_shape, cg->size, &args);
+    return CG_SUM(job, cg_step, cg, &args);
 }
 
 keel_status keel__cg_solve(const keel__job *job, keel__cg cg, keel__cg_args run, keel__watch watch,
@@ -98,7 +119,7 @@ keel_status keel__cg_solve(const keel__job *job, keel__cg cg, keel__cg_args run,
 {
     run.weight = cg.weight;
     if (!cg.preconditioner.apply) run.z = NULL;
-    KEEL_PASS(KEEL__RUN(job, cg_start, &keel__no_shape, cg.size, &run));
+    KEEL_PASS(CG_SUM(job, cg_start, &cg, &run));
     return iterate(job,
                    (iteration){cg_iteration, &(running_cg){cg, run}, &run.state->progress, watch},
                    progress);
@@ -120,6 +141,12 @@ typedef struct running_lsmr {
     keel__lsmr_args args;
 } running_lsmr;
 
+static keel_status sum_u(const keel__job *job, const keel__lsmr *s, const keel__lsmr_args *args)
+{
+    return keel__shares_run(job, KEEL__LAUNCH(lsmr_u, &keel__no_shape, s->rows, args), true,
+                            job->shares && s->damped ? job->shares->f_cols : 0);
+}
+
 /* u and the room for A v take turns. */
 static keel_status bidiagonalise_in_one_pass(const keel__job *job, const keel__lsmr *s,
                                              keel__lsmr_args args, int64_t number)
@@ -129,7 +156,7 @@ static keel_status bidiagonalise_in_one_pass(const keel__job *job, const keel__l
     KEEL_PASS(keel__sparse_recur(job, s->a, args.v, turns[(number + 1) % 2],
                                  (keel__recurrence){args.u, s->scale, &args.state->u_keep},
                                  args.atu));
-    return KEEL__RUN(job, lsmr_u, &keel__no_shape, s->rows, &args);
+    return sum_u(job, s, &args);
 }
 
 /* Iteration 0 takes b in place of A v. */
@@ -141,7 +168,7 @@ static keel_status bidiagonalise(const keel__job *job, const keel__lsmr *s, keel
         args.av = (double *)args.b;
     else
         KEEL_PASS(apply(job, s->matrix, args.v, args.av));
-    KEEL_PASS(KEEL__RUN(job, lsmr_u, &keel__no_shape, s->rows, &args));
+    KEEL_PASS(sum_u(job, s, &args));
     return apply(job, s->transpose, args.u, args.atu);
 }
 
@@ -150,8 +177,10 @@ static keel_status lsmr_iteration(const keel__job *job, const void *solver, int6
     const keel__lsmr *s = &((const running_lsmr *)solver)->lsmr;
     keel__lsmr_args args = ((const running_lsmr *)solver)->args;
     KEEL_PASS(bidiagonalise(job, s, args, number));
-    KEEL_PASS(KEEL__RUN(job, lsmr_v, &keel__no_shape, s->cols, &args));
-    return KEEL__RUN(job, lsmr_step, &keel__no_shape, s->cols, &args);
+    KEEL_PASS(keel__shares_settle(job));
+    KEEL_PASS(LSMR_SUM(job, lsmr_v, s, &args));
+    KEEL_PASS(keel__shares_settle(job));
+    return LSMR_SUM(job, lsmr_step, s, &args);
 }
 
 keel_status keel__lsmr_solve(const keel__job *job, keel__lsmr lsmr, keel__lsmr_args run,

@@ -26,6 +26,7 @@ typedef struct keel__cg {
     keel__operator matrix, preconditioner;
     const double *weight;
     bool recomputes; /* the residual, every 10 iterations */
+    bool with_e;     /* the unknowns include those of E */
 } keel__cg;
 
 typedef struct keel__lsmr {
@@ -33,6 +34,7 @@ typedef struct keel__lsmr {
     keel__operator matrix, transpose;
     const keel_sparse *a; /* NULL, or both are this times `scale`, and take one pass together */
     double scale;
+    bool damped; /* the last rows are those of D, one for each column */
 } keel__lsmr;
 
 /* Workspace, for systems up to this size. */

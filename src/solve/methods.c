@@ -34,6 +34,10 @@ keel_status keel__plan_check(const keel_solver_options *plan, bool has_matrix, i
     KEEL__REQUIRE(has_matrix || (m <= KEEL_METHOD_LSMR && bit & (AUTO | NONE | CUSTOM)),
                   "the method %s with the preconditioner %s needs a matrix, and not an operator",
                   method, preconditioner);
+    KEEL__REQUIRE(!plan->reducer.sum ||
+                      (has_matrix && bit != CUSTOM && m != KEEL_METHOD_CG && !is_dense(m)),
+                  "shares of a problem need a matrix, keel's own preconditioners, and the method "
+                  "cgnr, lsmr, schur, dense-schur or auto");
     KEEL__REQUIRE((bit == CUSTOM) == (plan->custom.apply != NULL),
                   "the preconditioner is %s, but the custom operator is %s", preconditioner,
                   plan->custom.apply ? "set" : "not set");
@@ -50,9 +54,8 @@ static keel_preconditioner preconditioner_for(const keel_solver *s, keel_method 
         (method != KEEL_METHOD_CG && method != KEEL_METHOD_CGNR && method != KEEL_METHOD_SCHUR))
         return KEEL_PRECONDITIONER_NONE;
     /* Blocks that are very wide cost more to factor than they save. */
-    int widest =
-        (int)keel__max(s->a->stored.side[KEEL__E].widest, s->a->stored.side[KEEL__F].widest);
-    if (method == KEEL_METHOD_CG || widest > 64 || (widest <= 1 && method == KEEL_METHOD_CGNR))
+    if (method == KEEL_METHOD_CG || s->widest > 64 || s->blocks_differ ||
+        (s->widest <= 1 && method == KEEL_METHOD_CGNR))
         return KEEL_PRECONDITIONER_JACOBI;
     return method == KEEL_METHOD_SCHUR ? KEEL_PRECONDITIONER_SCHUR_JACOBI
                                        : KEEL_PRECONDITIONER_BLOCK_JACOBI;
@@ -65,6 +68,15 @@ static bool tell_caller(void *context, const keel__progress *progress)
         s->summary.method, s->earlier_iterations + s->summary.iterations + progress->iterations,
         progress->residual, s->column};
     return !s->options.progress || s->options.progress(s->options.progress_context, &told);
+}
+
+/* For a method that has no iterations to do this between. */
+static keel_status ask_caller(keel_solver *s, keel__progress *progress, bool *go_on)
+{
+    *go_on = tell_caller(s, progress);
+    KEEL_PASS(keel__shares_vote(&s->job, go_on, 0));
+    if (!*go_on) progress->stop = KEEL__CANCELLED;
+    return KEEL_OK;
 }
 
 static keel__watch watch_of(keel_solver *s)
@@ -155,7 +167,8 @@ static keel_status run_lsmr(keel_solver *s, keel__limits limits, keel__progress 
                                          {multiply, s},
                                          {transpose, s},
                                          one_pass ? s->a : NULL,
-                                         1 / s->a_scale},
+                                         1 / s->a_scale,
+                                         s->options.d != NULL},
                             s->lsmr, watch_of(s), progress);
 }
 
@@ -305,12 +318,11 @@ keel_status keel__attempt_solve(keel_solver *s, keel__attempt attempt)
 {
     keel_solve_summary *summary = &s->summary;
     keel_method method = summary->method = attempt.method;
-    keel__progress progress = {KEEL__INDEFINITE};
+    keel__progress progress = {KEEL__INDEFINITE, .residual = 1};
     bool going = true;
     summary->preconditioner = preconditioner_for(s, method);
     if (is_normal(method)) KEEL_PASS(prepare_normal(s));
-    if (is_dense(method) && !tell_caller(s, &(keel__progress){.residual = 1}))
-        going = false, progress.stop = KEEL__CANCELLED;
+    if (is_dense(method)) KEEL_PASS(ask_caller(s, &progress, &going));
     if (is_dense(method) && going) KEEL_PASS(prepare_dense(s, &going));
 
     /* The normal equations square the condition number, and a small residual then says little. So
@@ -327,11 +339,10 @@ keel_status keel__attempt_solve(keel_solver *s, keel__attempt attempt)
         KEEL_PASS(keel__system_measure(s));
         going = keel__has_succeeded(progress.stop);
         progress.residual = fmin(s->now.residual / s->b_norm, s->now.gradient / s->b_gradient);
-        if (progress.stop == KEEL__FACTORED && !tell_caller(s, &progress))
-            going = false, progress.stop = KEEL__CANCELLED;
+        if (progress.stop == KEEL__FACTORED) KEEL_PASS(ask_caller(s, &progress, &going));
         if (!until_still) continue;
         before = change;
-        KEEL_PASS(keel__norm(&s->job, s->op.cols, keel__doubles(s->dx), &change));
+        KEEL_PASS(keel__norm_of_cols(s, keel__doubles(s->dx), &change));
         if (change <= 1e-9 * s->now.x || change > before / 2) break;
     }
     summary->reason = reason_for(progress.stop);

@@ -73,7 +73,8 @@ static keel_status set_up(minimizer *m)
 static keel_status fetch_sums(const minimizer *m, keel__step_sums *total)
 {
     keel__step_sums sums[2];
-    KEEL_PASS(keel__reduce(&m->job, (double *)&m->sums[OWN], sizeof *sums / sizeof(double)));
+    const int64_t each = sizeof *sums / sizeof(double);
+    KEEL_PASS(keel__shares_sum(&m->job, (double *)m->sums, 2 * each, COMMON * each));
     KEEL_PASS(KEEL__FETCH(m->job.stream, sums, m->sums));
     *total = sums[OWN];
     total->predicted += sums[COMMON].predicted;
@@ -138,7 +139,10 @@ static keel_status iterate(minimizer *m, keel_status *outcome)
     keel__step_sums sums;
     KEEL_PASS(linearise(m));
     KEEL_PASS(fetch_sums(m, &sums));
-    if (!isfinite(sums.cost)) return keel__evaluator_blame(&m->evaluator);
+    if (!isfinite(sums.cost)) {
+        KEEL_PASS(keel__shares_agree(&m->job, keel__evaluator_blame(&m->evaluator), 0));
+        return KEEL_FAIL(KEEL_ERR_NUMERIC, "the cost at the starting point is not finite");
+    }
     m->summary.initial_cost = sums.cost;
     m->now =
         (keel_step){.accepted = true, .cost = sums.cost, .damping = m->options.initial_damping};
@@ -149,6 +153,7 @@ static keel_status iterate(minimizer *m, keel_status *outcome)
     *outcome = KEEL_ERR_CONVERGENCE;
     for (;;) {
         bool go_on = report(m);
+        KEEL_PASS(keel__shares_vote(&m->job, &go_on, KEEL__TOKEN(m->now.cost)));
         if (*reason)
             *outcome = KEEL_OK;
         else if (!go_on)
@@ -184,23 +189,31 @@ static keel_status iterate(minimizer *m, keel_status *outcome)
     }
 }
 
+static keel_status begin_together(const minimizer *m)
+{
+    const keel_minimize_options *o = &m->options;
+    const keel__side *side = m->evaluator.jacobian->stored.side;
+    return keel__shares_begin(&m->job, side[KEEL__E].columns, side[KEEL__F].columns,
+                              KEEL__TOKEN(o->max_steps, o->cost_tolerance, o->step_tolerance,
+                                          o->initial_damping, o->method,
+                                          (double)side[KEEL__F].triangles));
+}
+
 keel_status keel_minimize(keel_stream *stream, const keel_problem *problem,
                           const keel_minimize_options *options, keel_minimize_summary *summary)
 {
-    KEEL__NOT_NULL(stream);
-    KEEL__NOT_NULL(problem);
-    minimizer m = {
-        .job.stream = stream, .arrays.stream = stream, .summary.device = stream->queue.device};
-    KEEL_PASS(read_options(options, &m.options));
-    if (m.options.reducer.sum) m.job.reducer = &m.options.reducer;
+    minimizer m = {.job.stream = stream, .arrays.stream = stream};
+    keel_status status = read_options(options, &m.options), outcome = KEEL_OK;
+    if (!stream || !problem) status = KEEL_FAIL(KEEL_ERR_ARG, "the stream or the problem is NULL");
+    KEEL_PASS(keel__shares_create(&m.job, options ? &options->reducer : NULL, status));
+    m.summary.device = stream->queue.device;
 
-    keel_status status, outcome = KEEL_OK;
     double called = keel_clock();
-
     KEEL_TRY(keel__evaluator_prepare(stream, problem, &m.options, &m.evaluator));
     KEEL_TRY(keel__sparse_prepare(m.evaluator.jacobian, true));
     KEEL_TRY(keel__prepare(stream, &keel__cg_start, &keel__no_shape));
     KEEL_TRY(keel__prepare(stream, &keel__damp, &keel__no_shape));
+    KEEL_TRY(begin_together(&m));
     m.started = keel_clock();
     m.summary.startup_seconds = m.started - called;
     KEEL_TRY(set_up(&m));
@@ -218,6 +231,8 @@ keel_status keel_minimize(keel_stream *stream, const keel_problem *problem,
         status =
             KEEL_FAIL(outcome, "not converged after %d steps: %s", m.now.index, m.summary.reason);
 done:
+    status = keel__shares_end(&m.job, status);
+    keel__shares_destroy(m.job.shares);
     keel__normal_release(&m.solver);
     keel__arrays_release(&m.arrays);
     keel__evaluator_release(&m.evaluator);

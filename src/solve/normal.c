@@ -115,10 +115,12 @@ static keel_status solve_densely(const keel__job *job, const keel__normal *n, do
     keel__error_keep(&error);
     keel_status status = keel_factor_update(n->factor, s);
     *progress = (keel__progress){status == KEEL_OK ? KEEL__FACTORED : KEEL__INDEFINITE};
-    if (status != KEEL_ERR_NUMERIC)
-        return status == KEEL_OK ? keel_factor_solve(n->factor, rhs, solution) : status;
+    if (status != KEEL_ERR_NUMERIC) KEEL_PASS(status);
     keel__error_restore(&error);
-    return keel_view_zero(solution);
+    KEEL_PASS(keel__shares_agree(job, KEEL_OK, status));
+    KEEL_PASS(status == KEEL_OK ? keel_factor_solve(n->factor, rhs, solution)
+                                : keel_view_zero(solution));
+    return keel__shares_sum(job, x, s.rows, 0); /* LAPACK's last bits depend on its threads */
 }
 
 keel_status keel__normal_solve(const keel__job *job, keel__normal *n, int64_t cols,
@@ -128,7 +130,7 @@ keel_status keel__normal_solve(const keel__job *job, keel__normal *n, int64_t co
     keel__cg_args work = n->work;
     work.limits = run.limits, work.b = run.b, work.x = run.x;
     if (n->method == KEEL_METHOD_CGNR) {
-        keel__cg cg = {cols, n->matrix, .recomputes = true};
+        keel__cg cg = {cols, n->matrix, .recomputes = true, .with_e = true};
         KEEL_PASS(precondition(job, n, damping, &cg));
         return keel__cg_solve(job, cg, work, watch, progress);
     }

@@ -56,25 +56,37 @@ keel_status keel_preconditioner_parse(const char *name, keel_preconditioner *pre
     return KEEL_OK;
 }
 
-static keel_status create(keel_solver made, const keel_solver_options *options, keel_solver **out)
+static keel_status check_plan(const keel_solver *s)
 {
-    if (options) made.plan = *options;
-    KEEL_PASS(keel__count_check(made.op.rows, "rows"));
-    KEEL_PASS(keel__count_check(made.op.cols, "columns"));
-    KEEL_PASS(keel__plan_check(&made.plan, made.a != NULL, made.op.rows, made.op.cols));
-    const keel_operator *custom = &made.plan.custom;
+    KEEL_PASS(keel__count_check(s->op.rows, "rows"));
+    KEEL_PASS(keel__count_check(s->op.cols, "columns"));
+    KEEL_PASS(keel__plan_check(&s->plan, s->a != NULL, s->op.rows, s->op.cols));
+    const keel_operator *custom = &s->plan.custom;
     int64_t unknowns =
-        made.op.cols - (made.a && made.plan.method == KEEL_METHOD_SCHUR ? made.a->info.e_cols : 0);
+        s->op.cols - (s->a && s->plan.method == KEEL_METHOD_SCHUR ? s->a->info.e_cols : 0);
     KEEL__REQUIRE(!custom->apply || (custom->rows == unknowns && custom->cols == unknowns),
                   "the custom preconditioner is %" PRId64 " by %" PRId64 ", but CG has %" PRId64
                   " unknowns",
                   custom->rows, custom->cols, unknowns);
+    return KEEL_OK;
+}
+
+/* `status` is that of the checks so far, which the other shares have to hear of. */
+static keel_status create(keel_status status, keel_solver made, const keel_solver_options *options,
+                          keel_solver **out)
+{
     keel_solver *s = NULL;
-    KEEL_PASS(KEEL__HOST_NEW(s, 1));
+    if (options) made.plan = *options;
+    if (status == KEEL_OK) status = check_plan(&made);
+    KEEL_PASS(keel__shares_create(&made.job, &made.plan.reducer, status));
+    KEEL_TRY(KEEL__HOST_NEW(s, 1));
     *s = made;
     s->arrays.stream = s->job.stream;
-    keel_status status = keel__system_create(s);
-    if (status == KEEL_OK && s->a) status = keel__transpose_expect(s->a);
+    KEEL_TRY(keel__system_create(s));
+    if (s->a) KEEL_TRY(keel__transpose_expect(s->a));
+done:
+    status = keel__shares_end(&made.job, status);
+    if (!s) keel__shares_destroy(made.job.shares);
     if (status == KEEL_OK)
         *out = s;
     else
@@ -86,9 +98,11 @@ keel_status keel_solver_create(keel_sparse *a, const keel_solver_options *option
                                keel_solver **out)
 {
     KEEL__CLEAR_OUT(out);
-    KEEL__REQUIRE(a, "the matrix is NULL");
-    return create((keel_solver){{a->arrays.stream}, .a = a, {a->info.rows, a->info.cols}}, options,
-                  out);
+    if (!a)
+        return create(KEEL_FAIL(KEEL_ERR_ARG, "the matrix is NULL"), (keel_solver){0}, options,
+                      out);
+    return create(KEEL_OK, (keel_solver){{a->arrays.stream}, .a = a, {a->info.rows, a->info.cols}},
+                  options, out);
 }
 
 keel_status keel_solver_create_for_operator(keel_stream *stream, const keel_operator *a,
@@ -97,7 +111,7 @@ keel_status keel_solver_create_for_operator(keel_stream *stream, const keel_oper
     KEEL__CLEAR_OUT(out);
     KEEL__NOT_NULL(stream);
     KEEL__REQUIRE(a && a->apply, "the operator or its function is NULL");
-    return create((keel_solver){{stream}, .op = *a}, options, out);
+    return create(KEEL_OK, (keel_solver){{stream}, .op = *a}, options, out);
 }
 
 void keel_solver_destroy(keel_solver *solver)
@@ -105,6 +119,7 @@ void keel_solver_destroy(keel_solver *solver)
     if (!solver) return;
     keel_factor_destroy(solver->factor);
     keel__normal_release(&solver->normal);
+    keel__shares_destroy(solver->job.shares);
     keel__arrays_release(&solver->arrays);
     free(solver);
 }
@@ -120,7 +135,7 @@ static keel_status read_options(keel_solver *s, const keel_solve_options *given)
         o->tolerance, o->model_tolerance);
     if (o->max_iterations == 0)
         o->max_iterations =
-            keel__max(o->min_iterations, 1000 + 100 * keel__min(s->op.rows, s->op.cols));
+            keel__max(o->min_iterations, 1000 + 100 * keel__min(s->all_rows, s->all_cols));
     KEEL__REQUIRE(o->min_iterations >= 0 && o->max_iterations >= o->min_iterations,
                   "min_iterations is %" PRId64 " and max_iterations %" PRId64, o->min_iterations,
                   o->max_iterations);
@@ -147,7 +162,7 @@ static keel_status try_in_turn(keel_solver *s, const keel_vector *guess)
         keel__error_restore(&error);
         KEEL_PASS(keel__system_restart(s, guess));
         status = keel__attempt_solve(s, *next);
-        if (status != KEEL_OK && status != KEEL_ERR_MEMORY) return status;
+        if (status != KEEL_OK && (status != KEEL_ERR_MEMORY || s->job.shares)) return status;
     }
     return status;
 }
@@ -172,7 +187,7 @@ static keel_status hand_over(keel_solver *s, keel_vector *x)
     summary->solution_norm = s->now.x * s->b_scale;
     KEEL_PASS(
         keel__combine_arrays(&s->job, x->size, (keel__combine_args){x->data, s->b_scale, {s->x}}));
-    KEEL_PASS(keel__norm(&s->job, x->size, x->data, &stored));
+    KEEL_PASS(keel__norm_of_cols(s, x->data, &stored));
     if (summary->converged && s->now.x > 0 &&
         !(isnormal(stored) && fabs(stored / summary->solution_norm - 1) < 1e-6))
         return KEEL_FAIL(KEEL_ERR_NUMERIC, "the solution is outside the range of %s",
@@ -228,16 +243,19 @@ done:
     return status;
 }
 
-keel_status keel_solver_solve_view(keel_solver *solver, keel_view b, keel_view x,
-                                   const keel_solve_options *options, keel_solve_summary *summary)
+static keel_status solve(keel_solver *s, keel_view b, keel_view x,
+                         const keel_solve_options *options, keel_solve_summary *summary)
 {
-    KEEL__NOT_NULL(solver);
-    keel_solver *s = solver;
     KEEL__REQUIRE(b.rows == s->op.rows && x.rows == s->op.cols && b.cols == x.cols,
                   "A is " KEEL__SHAPE_FORMAT ", but b is " KEEL__SHAPE_FORMAT
                   " and x " KEEL__SHAPE_FORMAT,
                   s->op.rows, s->op.cols, b.rows, b.cols, x.rows, x.cols);
     KEEL_PASS(read_options(s, options));
+    const keel_solve_options *o = &s->options;
+    KEEL_PASS(keel__shares_agree(
+        &s->job, KEEL_OK,
+        KEEL__TOKEN((double)b.cols, o->d != NULL, o->from_x, o->consistent, o->tolerance,
+                    o->model_tolerance, (double)o->min_iterations, (double)o->max_iterations)));
     keel_solve_summary all;
     KEEL_PASS(solve_columns(s, b, x, &all));
     if (summary) *summary = all;
@@ -248,14 +266,23 @@ keel_status keel_solver_solve_view(keel_solver *solver, keel_view b, keel_view x
                      keel_method_name(all.method), all.reason, all.iterations, all.residual_norm);
 }
 
+keel_status keel_solver_solve_view(keel_solver *solver, keel_view b, keel_view x,
+                                   const keel_solve_options *options, keel_solve_summary *summary)
+{
+    KEEL__NOT_NULL(solver);
+    return keel__shares_end(&solver->job, solve(solver, b, x, options, summary));
+}
+
 keel_status keel_solver_solve(keel_solver *solver, const keel_vector *b, keel_vector *x,
                               const keel_solve_options *options, keel_solve_summary *summary)
 {
     KEEL__NOT_NULL(solver);
-    KEEL_PASS(keel__vector_check(b, "b", solver->op.rows, solver->job.stream));
-    KEEL_PASS(keel__vector_check(x, "x", solver->op.cols, solver->job.stream));
-    return keel_solver_solve_view(solver, keel_vector_view(b), keel_vector_view(x), options,
-                                  summary);
+    keel_status status;
+    KEEL_TRY(keel__vector_check(b, "b", solver->op.rows, solver->job.stream));
+    KEEL_TRY(keel__vector_check(x, "x", solver->op.cols, solver->job.stream));
+    KEEL_TRY(solve(solver, keel_vector_view(b), keel_vector_view(x), options, summary));
+done:
+    return keel__shares_end(&solver->job, status);
 }
 
 keel_status keel_solve(keel_sparse *a, keel_method method, const keel_vector *b, keel_vector *x,

@@ -19,6 +19,12 @@ struct keel_solver {
     keel_operator op;
     keel_solver_options plan;
 
+    /* Over all shares: */
+    int64_t all_rows, all_cols;
+    bool has_e;
+    int widest;         /* column block */
+    bool blocks_differ; /* of F, as those found in each share's entries may */
+
     double *b, *x, *dx;
     double *d, *damping; /* D and D^2 */
     double *residual;    /* over the rows of A, and then of D */
@@ -51,6 +57,10 @@ keel_status keel__system_take(keel_solver *s, const keel_vector *b);
 /* y = scale op([A; D]) x; without D if the solve has none. */
 keel_status keel__system_multiply(const keel__job *job, const keel_solver *s, keel_transpose op,
                                   double scale, const double *x, double *y);
+
+/* The norm of a vector over the rows of A, or over the columns, in all shares. Waits. */
+keel_status keel__norm_of_rows(const keel_solver *s, const double *y, double *norm);
+keel_status keel__norm_of_cols(const keel_solver *s, keel__reals x, double *norm);
 
 /* Sets x to the guess, or to 0, and measures it. */
 keel_status keel__system_restart(keel_solver *s, const keel_vector *x);

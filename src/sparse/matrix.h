@@ -6,6 +6,7 @@
 #include "sparse/kernels/diagonal.h"
 #include "sparse/kernels/entries.h"
 #include "sparse/kernels/pass.h"
+#include "sparse/shares.h"
 #include "sparse/storage.h"
 
 #include <keel/sparse.h>
@@ -90,7 +91,10 @@ keel_status keel__shared_sums_create(keel__arrays *arrays, const keel_sparse *a,
 /* Empties a pass's sums into the targets of both sides. `t` is for those that solve. */
 keel_status keel__fold_sums(const keel__job *job, const keel__storage *stored,
                             const keel__target *to, const double *t);
-keel_status keel__reduce(const keel__job *job, double *values, int64_t count);
+
+/* Gives the target for this share's totals over F, whose sum over all shares is to reach `to`. */
+keel_status keel__own_target(const keel__job *job, keel__target to, int64_t size,
+                             keel__target *own);
 
 typedef enum keel__extent { KEEL__ALL_TILES, KEEL__E_TILES, KEEL__SPLIT_TILES } keel__extent;
 

@@ -31,10 +31,17 @@ keel_status keel__sums_create(keel__arrays *arrays, const keel_sparse *a, int si
     return a->stored.splits_e ? new_sums(arrays, a, size, 1, sums) : KEEL_OK;
 }
 
-keel_status keel__reduce(const keel__job *job, double *values, int64_t count)
+keel_status keel__own_target(const keel__job *job, keel__target to, int64_t size, keel__target *own)
 {
-    if (!job->reducer) return KEEL_OK;
-    return job->reducer->sum(job->reducer->context, job->stream, values, count);
+    *own = to;
+    if (!job->shares || !to.y.at || size == 0) return KEEL_OK;
+    double *totals;
+    KEEL_PASS(keel__shares_totals(job, size, &totals));
+    *own = (keel__target){{totals}, 1, .sums = to.sums};
+    to.sums = (keel__sums){totals, size, 1};
+    keel__shares_defer(job, KEEL__LAUNCH(fold, &keel__no_shape, size,
+                                         &(keel__fold_args){.to[KEEL__F] = to, size}));
+    return KEEL_OK;
 }
 
 static keel__shape specialised(keel__shape shape, keel__pass_kernels kernels, bool exact)
@@ -80,26 +87,15 @@ static keel_status run_bands(const keel__job *job, const keel__storage *stored,
 keel_status keel__fold_sums(const keel__job *job, const keel__storage *stored,
                             const keel__target *to, const double *t)
 {
-    keel_status status = KEEL_OK;
-    keel__arrays temporary = {job->stream};
     keel__fold_args args = {{to[KEEL__E], to[KEEL__F]},
                             to[KEEL__F].y.at ? to[KEEL__F].sums.size : 0,
                             stored->side[KEEL__E],
                             stored->unowned.at,
                             t};
-    if (job->reducer && args.f_count > 0) {
-        double *total;
-        KEEL_TRY(KEEL__NEW(&temporary, total, args.f_count));
-        keel__fold_args own = {.to[KEEL__F] = {{total}, 1, .sums = to[KEEL__F].sums}, args.f_count};
-        KEEL_TRY(KEEL__RUN(job, fold, &keel__no_shape, args.f_count, &own));
-        KEEL_TRY(keel__reduce(job, total, args.f_count));
-        args.to[KEEL__F].sums = (keel__sums){total, args.f_count, 1};
-    }
-    KEEL_TRY(KEEL__RUN(job, fold, &keel__no_shape,
-                       args.f_count + (to[KEEL__E].y.at ? stored->unowned.count : 0), &args));
-done:
-    keel__arrays_release(&temporary);
-    return status;
+    KEEL_PASS(keel__own_target(job, to[KEEL__F], args.f_count, &args.to[KEEL__F]));
+    KEEL_PASS(KEEL__RUN(job, fold, &keel__no_shape,
+                        args.f_count + (to[KEEL__E].y.at ? stored->unowned.count : 0), &args));
+    return keel__shares_settle_alone(job);
 }
 
 keel_status keel__pass_run(const keel__job *job, const keel__storage *stored,

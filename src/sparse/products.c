@@ -45,9 +45,11 @@ static keel_status multiply(const keel__job *job, const keel_sparse *a, int left
         return keel__pass_run(job, &a->stored, kernels, &pass);
     }
 
-    if (a->over_rows && !job->reducer)
-        return keel__pass_run(job, &a->transpose, kernels,
-                              &(keel__pass){.x[KEEL__F] = x.at, .rows = to});
+    if (a->over_rows) {
+        keel__pass gather = {.x[KEEL__F] = x.at};
+        KEEL_PASS(keel__own_target(job, to, a->info.cols, &gather.rows));
+        return keel__pass_run(job, &a->transpose, kernels, &gather);
+    }
     keel__pass pass = {.y = x.at};
     split_target(a, to, left_out, a->sums, pass.out);
     kernels.tiles = &keel__tile_transpose;

@@ -86,7 +86,8 @@ keel_status keel__schur_eliminate(const keel__job *job, const keel_schur *s, con
     keel__pass_kernels kernels = {&keel__tile_eliminate, &keel__band_eliminate};
     if (t) return keel__pass_run(job, &a->stored, kernels, &pass);
     kernels = (keel__pass_kernels){&keel__tile_eliminate, &keel__band_normal, KEEL__E_TILES};
-    return a->info.e_cols > 0 ? keel__pass_run(job, &a->stored, kernels, &pass) : KEEL_OK;
+    if (a->info.e_cols > 0) return keel__pass_run(job, &a->stored, kernels, &pass);
+    return keel__fold_sums(job, &a->stored, pass.out, NULL); /* other shares may have an E */
 }
 
 keel_status keel__schur_substitute(const keel__job *job, const keel_schur *s, const double *g,

@@ -123,6 +123,8 @@ CUresult cuGetErrorString(CUresult error, const char **text)
 CALL(cuDriverGetVersion, (int *version), false, *version = variable("SIM_VERSION", 13000))
 CALL(cuDeviceGetCount, (int *count), false, *count = SIM_DEVICES)
 CALL(cuDeviceGet, (CUdevice * device, int ordinal), false, *device = ordinal)
+CALL(cuDeviceGetUuid_v2, (CUuuid * uuid, CUdevice device), false,
+     *uuid = (CUuuid){{(char)(1 + device)}})
 CALL(cuDeviceGetName, (char *name, int size, CUdevice device), false,
      snprintf(name, (size_t)size, "Simulated %d", device))
 CALL(cuDeviceTotalMem, (size_t * bytes, CUdevice device), false, *bytes = devices[device].memory)

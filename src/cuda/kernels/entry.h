@@ -37,14 +37,14 @@ KEEL_INLINE void keel__await_earlier_kernel(void)
         if (range.skip && *range.skip) return;                                                     \
         keel__part part = {(int)blockIdx.x, {0}, NULL, range.bounding};
 
-#define KEEL__GRID_LOOP(name)                                                                      \
+#define KEEL__GRID_LOOP(name, first)                                                               \
     for (int64_t i = (int64_t)blockIdx.x * KEEL__BLOCK_THREADS + threadIdx.x; i < range.count;     \
          i += (int64_t)gridDim.x * KEEL__BLOCK_THREADS)                                            \
-        name(&a, &keel__own_shape, i, &part);
+        name(&a, &keel__own_shape, (first) + i, &part);
 
 #define KEEL__KERNEL(name, grain)                                                                  \
     KEEL__BEGIN(name, KEEL__BOUNDS)                                                                \
-    KEEL__GRID_LOOP(name)                                                                          \
+    KEEL__GRID_LOOP(name, 0)                                                                       \
     }
 
 /* Left to itself, the compiler saves registers by waiting for one load before it starts the next.
@@ -59,8 +59,9 @@ KEEL_INLINE void keel__await_earlier_kernel(void)
 
 #define KEEL__SUM_KERNEL(name, grain, sums)                                                        \
     KEEL__BEGIN(name, KEEL__BOUNDS)                                                                \
-    KEEL__GRID_LOOP(name)                                                                          \
-    if (keel__grid_sum(part.sum, sums, range.scratch)) name##_finish(&a, part.sum);                \
+    KEEL__GRID_LOOP(name, range.first)                                                             \
+    if (keel__grid_sum(part.sum, sums, range.scratch) && keel__takes_totals(&range, part.sum))     \
+        name##_finish(&a, part.sum);                                                               \
     }
 
 #define KEEL__SHAPED_SUM_KERNEL KEEL__SUM_KERNEL
