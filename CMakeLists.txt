@@ -41,6 +41,9 @@ if(KEEL_SANITIZE)
     add_link_options("$<HOST_LINK:${sanitizers}>") # takes no comma; nvcc's link takes no sanitizer
     add_compile_definitions(KEEL__NO_COMMON_SHAPES) # the same code, and minutes to instrument
 endif()
+if(KEEL_SANITIZE MATCHES fuzzer)
+    add_compile_definitions(KEEL__TINY_BLOCKS)
+endif()
 
 # The library needs neither C++ nor nvcc. Peers, keel::device and the tests of keel.hpp do.
 if(KEEL_TESTS)

@@ -57,7 +57,7 @@ static keel_status expect(patient *p, int count, double offset, int power)
     memset(p->on_host, 0, BYTES);
     KEEL_PASS(keel_download(p->stream, p->on_host, p->on_device, BYTES));
     for (int i = 0; i < count; i++)
-        if (p->on_host[i] != offset + pow(i, power))
+        if (!(fabs(p->on_host[i] - offset - pow(i, power)) < 1e-12))
             return KEEL_FAIL(KEEL_ERR_NUMERIC, "value %d came back wrong; test the hardware", i);
     snprintf(p->detail, DETAIL, "%d values are right", count);
     return KEEL_OK;
@@ -86,6 +86,20 @@ static keel_status check_blas(patient *p)
     KEEL_PASS(keel_gemm(1, keel_view_cols(all, 2, 2), keel_view_cols(all, 4, 2), 0,
                         keel_view_cols(all, 0, 2)));
     return expect(p, 4, 5, 1);
+}
+
+static keel_status check_lapack(patient *p)
+{
+    /* b, then A, for which x is [5 6]. */
+    const double values[] = {26, 23, 4, 1, 1, 3};
+    keel_factor *factor;
+    KEEL_PASS(keel_upload(p->stream, p->on_device, values, sizeof values));
+    keel_view all = keel_column_major(p->stream, KEEL_F64, p->on_device, 2, 3, 2),
+              b = keel_view_col(all, 0);
+    KEEL_PASS(keel_factor_create(KEEL_LU, keel_view_cols(all, 1, 2), &factor));
+    keel_status status = keel_factor_solve(factor, b, b);
+    keel_factor_destroy(factor);
+    return status == KEEL_OK ? expect(p, 2, 5, 1) : status;
 }
 
 typedef struct findings {
@@ -121,7 +135,8 @@ static keel_status examine(findings *f, keel_device device)
                   {"pool", check_pool, false, true},
                   {"copy", check_copy},
                   {"kernel", check_kernel},
-                  {"blas", check_blas}};
+                  {"blas", check_blas},
+                  {"lapack", check_lapack}};
     char id[32] = "cpu";
     if (device != KEEL_CPU) snprintf(id, sizeof id, "cuda:%d", device);
     patient p = {device, .on_host = malloc(BYTES)};

@@ -7,13 +7,17 @@ target_include_directories(keel_test_common PUBLIC ../src)
 target_link_libraries(keel_test_common PUBLIC keel_scene Threads::Threads)
 
 add_executable(keel-tests reference.c samples.c test_arithmetic.c test_cache.c test_crs_view.c
-                          test_dense.c test_factor.c test_heap.c test_io.c test_minimize.c
+                          test_dense.c test_factor.c test_faults.c test_heap.c test_io.c test_minimize.c
                           test_offload.c test_order.c test_solve.c test_solver.c
                           test_sparse_input.c test_sparse_large.c test_sparse_products.c
                           test_sparse_values.c test_user_kernels.c test_vector.c)
 keel_embed(keel-tests camera_source ../examples/bundle_adjust/camera.h)
 keel_embed(keel-tests pose_source ../examples/pose_graph/model.h)
 keel_embed(keel-tests models_source models.h)
+# For test_faults.c.
+foreach(function aligned_alloc calloc free malloc posix_memalign realloc strdup vasprintf)
+    target_link_options(keel-tests PRIVATE LINKER:--wrap=${function})
+endforeach()
 find_package(OpenMP REQUIRED COMPONENTS C)
 target_link_libraries(keel-tests PRIVATE keel_test_common OpenMP::OpenMP_C)
 
@@ -23,6 +27,21 @@ if(TARGET keel::mpi)
     set_target_properties(keel-tests-mpi PROPERTIES KEEL_SHARED ON)
     target_link_libraries(keel-tests-mpi PRIVATE keel_program keel::mpi)
 endif()
+
+# Without libFuzzer they are only compiled, so that they keep up with the library.
+foreach(harness bal cache mtx structure)
+    if(KEEL_SANITIZE MATCHES fuzzer)
+        add_executable(fuzz-${harness} fuzz/${harness}.c)
+        target_link_options(fuzz-${harness} PRIVATE -fsanitize=fuzzer)
+    else()
+        add_library(fuzz-${harness} OBJECT fuzz/${harness}.c)
+    endif()
+    target_include_directories(fuzz-${harness} PRIVATE ../src)
+    target_link_libraries(fuzz-${harness} PRIVATE keel_scene)
+endforeach()
+
+add_executable(user-sticky user_sticky.c)
+target_link_libraries(user-sticky PRIVATE keel::keel)
 
 add_executable(user-cpp user_cpp.cpp)
 target_link_libraries(user-cpp PRIVATE keel::keel)

@@ -112,3 +112,10 @@ def test_cupy_allocates_from_the_pool():
         del y, others  # their stream is gone
         assert allocators.stats().requested_bytes == 8 << 20
     """)
+
+
+@pytest.mark.parametrize("source", ["growable", "driver", "debug"])
+def test_views_work_from_every_source_of_memory(source, device):
+    """The last is plain allocation, which is all that a GPU without pools has."""
+    tests = ["views_equal", "the_view_of", "--device", device.split(":")[0]]
+    assert "2 passed" in run("keel-tests", *tests, env={"KEEL_POOL": source}).stdout

@@ -20,7 +20,7 @@ def details(report, status):
 
 def test_doctor_passes_a_healthy_machine():
     report = run_json("keel", "doctor")
-    parts = {"pool", "copy", "kernel", "blas"}
+    parts = {"pool", "copy", "kernel", "blas", "lapack"}
     if not info()["cuda_unavailable"]:
         parts |= {"driver", "nvrtc", "cache"}
     assert report["ok"] and set(details(report, "ok")) == parts
@@ -146,3 +146,12 @@ def test_the_debug_pool_lets_checkers_see_an_overrun(device):
         checker = shutil.which("compute-sanitizer") or pytest.skip("it needs compute-sanitizer")
         done = run(checker, BUILD / "user-cpp", device, "overrun", env=env, status=None)
         assert "Invalid __global__ write of size 8" in done.stdout
+
+
+def test_a_sticky_error_is_explained_and_leaves_the_cpu_working():
+    if info()["cuda_unavailable"]:
+        pytest.skip(info()["cuda_unavailable"])
+    *failures, last = run("user-sticky").stdout.splitlines()
+    assert len(failures) == 2 and last == "cpu: KEEL_OK 2"
+    for line in failures:
+        assert "KEEL_ERR_BACKEND" in line and "can no longer use the GPU" in line

@@ -260,3 +260,48 @@ DEVICE_TEST(counts_past_32_bits_are_exact_and_cost_no_memory)
     s.value_count = info.entries;
     REFUSED(KEEL_ERR_ARG, "overlap", keel_structure_inspect(stream, &s, &info));
 }
+
+DEVICE_TEST(checking_a_structure_takes_no_memory_for_its_columns)
+{
+    const keel_block cols[] = {{1, 0}, {INT32_MAX - 1, 1}};
+    keel_structure_info info;
+    CHECK(use_pool(keel_stream_device(stream), KEEL_POOL_SLABS, 16 << 20));
+    OK(keel_structure_inspect(stream, &(keel_structure){0, 2, 0, NULL, cols}, &info));
+    CHECK(info.cols == INT32_MAX);
+}
+
+DEVICE_TEST(a_matrix_with_no_entries_and_no_arrays_gives_zeros)
+{
+    static const int64_t shapes[][2] = {{1, 1}, {0, 3}, {3, 0}};
+    for (int k = 0; k < 2 * LENGTH(shapes); k++) {
+        const int64_t *shape = shapes[k / 2];
+        keel_transpose op = k % 2;
+        keel_sparse *a;
+        OK(keel_sparse_from_crs(stream, &(keel_crs){shape[0], shape[1]}, NULL, &a));
+        defer(release_sparse, a);
+        keel_vector *y = vector_of(stream, shape[op], repeated(NAN, 3));
+        OK(keel_sparse_multiply(a, op, 1, vector_of(stream, shape[!op], repeated(1, 3)), 0, y));
+        CLOSE(values_of(y), repeated(0, 3), shape[op], 0);
+    }
+}
+
+DEVICE_TEST(crs_may_lie_on_the_device)
+{
+    const int64_t offsets[] = {0, 2, 3}, columns[] = {2, 0, 1}, wrong[] = {2, 0, 3};
+    const double values[] = {1, 2, 3};
+    keel_crs crs = {2,
+                    3,
+                    3,
+                    device_copy(stream, offsets, sizeof offsets),
+                    device_copy(stream, columns, sizeof columns),
+                    device_copy(stream, values, sizeof values),
+                    KEEL_INT64,
+                    .on_device = true};
+    keel_sparse *a;
+    OK(keel_sparse_from_crs(stream, &crs, NULL, &a));
+    defer(release_sparse, a);
+    check_products(stream, a, KEEL_WHOLE, (dense){2, 3, (double[]){2, 0, 1, 0, 3, 0}}, KEEL_F64,
+                   &(uint64_t){1});
+    crs.columns = device_copy(stream, wrong, sizeof wrong);
+    REFUSED(KEEL_ERR_ARG, "entry 2 is at (1, 3)", keel_sparse_from_crs(stream, &crs, NULL, &a));
+}

@@ -84,10 +84,16 @@ keel_status scene_generate(const scene_recipe *recipe, scene *s)
         return KEEL_FAIL(KEEL_ERR_ARG,
                          "a scene needs 2 cameras or more, a point, a mean track of 2 "
                          "or more, and at most a billion observations");
+    keel_device_properties cpu;
+    KEEL_PASS(keel_device_get_properties(KEEL_CPU, &cpu));
     uint64_t *random = &seed;
     int shares = recipe->shares > 0 ? recipe->shares : 1;
     int64_t first = points * recipe->share / shares,
             kept = points * (recipe->share + 1) / shares - first;
+    if (8.0 * CAMERA_SIZE * (double)cameras + 24 * (1 + mean_track) * (double)kept >
+        (double)cpu.memory_bytes)
+        return KEEL_FAIL(KEEL_ERR_MEMORY, "such a scene does not fit in %.1f GiB of memory",
+                         (double)cpu.memory_bytes / (1 << 30));
     *s = (scene){.camera_count = cameras, .point_count = kept};
     KEEL_PASS(scene_reserve(s, OBSERVATIONS, 0));
     KEEL_PASS(scene_reserve(s, CAMERA_VALUES, CAMERA_SIZE * cameras));

@@ -87,9 +87,11 @@ typedef struct keel__launch {
     int64_t grain; /* in place of the kernel's, unless 0 */
 } keel__launch;
 
+enum { KEEL__MOST_PREPARED = 24 };
+
 typedef struct keel__launch_table {
-    /* Does all that a first launch of the file's kernels would otherwise wait for. */
-    keel_status (*prepare)(const keel__queue *queue, const keel__launch *launch);
+    /* Does all that the first launches from these kernels' files would otherwise wait for. */
+    keel_status (*prepare)(const keel__queue *queue, const keel__launch *launches, int count);
     keel_status (*launch)(const keel__queue *queue, const keel__launch *launch);
     int largest_team;        /* for keel__team_sum() */
     int items_per_processor; /* that are worked on at once */

@@ -83,6 +83,7 @@ typedef struct keel__range {
     const int *skip; /* if it points at a nonzero value, the launch does nothing */
     keel__scratch *scratch;
     bool bounding;
+    bool leaves_room;  /* on every SM, for the next kernel to start early; set by the back end */
     keel__sums f_sums; /* set this if the launch adds to no others over F: a GPU keeps them close */
 
     /* For a summing kernel that runs in several steps: */

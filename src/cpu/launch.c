@@ -39,10 +39,12 @@ static void do_nothing(void *context, int part, int64_t begin, int64_t end)
     (void)context, (void)part, (void)begin, (void)end;
 }
 
-static keel_status prepare(const keel__queue *queue, const keel__launch *launch)
+static keel_status prepare(const keel__queue *queue, const keel__launch *launches, int count)
 {
-    (void)launch;
-    keel__cpu_share(queue, queue->processors, 1, do_nothing, NULL); /* starts the threads */
+    (void)launches, (void)count;
+    static _Thread_local bool has_threads;
+    if (!has_threads) keel__cpu_share(queue, queue->processors, 1, do_nothing, NULL);
+    has_threads = true;
     return KEEL_OK;
 }
 

@@ -130,6 +130,13 @@ void keel__cuda_error_text(int result, const char **name, const char **text)
     keel__cu.GetErrorString((CUresult)result, text);
 }
 
+/* By number, since older headers lack some of the names. */
+static bool is_sticky(int result)
+{
+    return result == 226 || result == 700 || result == 702 || result == 710 ||
+           (result >= 714 && result <= 719) || result == 721 || result == 810 || result == 911;
+}
+
 keel_status keel__driver_fail(CUresult result, const char *call)
 {
     if (forked) return KEEL_FAIL(KEEL_ERR_UNAVAILABLE, "%s: %s", call, fork_advice);
@@ -138,9 +145,13 @@ keel_status keel__driver_fail(CUresult result, const char *call)
     const char *name = NULL, *text = NULL;
     keel__cu.GetErrorName(result, &name);
     keel__cu.GetErrorString(result, &text);
-    return KEEL_FAIL(result == CUDA_ERROR_OUT_OF_MEMORY ? KEEL_ERR_MEMORY : KEEL_ERR_BACKEND,
-                     "the CUDA driver failed in %s: %s (%d), %s", call, name ? name : "error",
-                     (int)result, text ? text : "no description");
+    return KEEL_FAIL(
+        result == CUDA_ERROR_OUT_OF_MEMORY ? KEEL_ERR_MEMORY : KEEL_ERR_BACKEND,
+        "the CUDA driver failed in %s: %s (%d), %s%s", call, name ? name : "error", (int)result,
+        text ? text : "no description",
+        is_sticky(result)
+            ? "; an earlier kernel may be the cause, and this process can no longer use the GPU"
+            : "");
 }
 
 /* Retained once and never released: the last release would reset it under the caller's feet. */

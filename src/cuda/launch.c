@@ -2,12 +2,6 @@
 #include "cuda/compiler.h"
 #include "cuda/modules.h"
 
-static keel_status prepare(const keel__queue *queue, const keel__launch *launch)
-{
-    CUfunction function;
-    return keel__module_function(queue, launch, &function);
-}
-
 /* Starting a block takes longer than a light kernel's items do, and each block of a summing kernel
  * ends in a queue. So threads that loop get several items, once every SM has work. */
 static unsigned grid_size(const keel__queue *queue, const keel__launch *launch)
@@ -55,6 +49,8 @@ static keel_status run(const keel__queue *queue, const keel__launch *given)
     } else if (given->kernel->tiled) {
         shared = exchange_bytes(given, KEEL__BLOCK_THREADS);
     }
+    launch.range.leaves_room =
+        threads == KEEL__BLOCK_THREADS && blocks <= 3U * (unsigned)queue->processors;
     CUfunction function;
     KEEL_PASS(keel__module_function(queue, &launch, &function));
 
@@ -83,7 +79,7 @@ static int sum_copies(const keel__queue *queue, int64_t bytes)
     return (int)keel__max(1, keel__min(32, (2 << 20) / keel__max(bytes, 1)));
 }
 
-const keel__launch_table keel__cuda_launches = {.prepare = prepare,
+const keel__launch_table keel__cuda_launches = {.prepare = keel__modules_load,
                                                 .launch = run,
                                                 .largest_team = 32,
                                                 .items_per_processor = 512,

@@ -69,10 +69,15 @@ static keel_status load_module(keel_device device, const keel__launch *launch, C
     int architecture = 0;
     keel__blob cubin;
     KEEL_PASS(keel__device_architecture(device, &architecture));
-    KEEL_PASS(keel__compile_launch(launch, architecture, keel__cu.version, &cubin));
-    keel_status status = KEEL__CU(ModuleLoadData, module, cubin.data);
+    pthread_mutex_unlock(&loading); /* for seconds, perhaps */
+    keel_status status = keel__compile_launch(launch, architecture, keel__cu.version, &cubin);
+    pthread_mutex_lock(&loading);
+    *module = find_module(device, launch);
+    if (status == KEEL_OK && !*module) {
+        status = KEEL__CU(ModuleLoadData, module, cubin.data);
+        if (status == KEEL_OK) load_every_function(*module);
+    }
     free(cubin.data);
-    if (status == KEEL_OK) load_every_function(*module);
     return status;
 }
 
@@ -122,4 +127,35 @@ keel_status keel__module_function(const keel__queue *queue, const keel__launch *
     pthread_mutex_unlock(&loading);
     keel__context_leave(pushed);
     return status;
+}
+
+typedef struct errand {
+    const keel__queue *queue;
+    const keel__launch *launch;
+    pthread_t thread;
+} errand;
+
+static void *load_quietly(void *context)
+{
+    const errand *e = context;
+    keel__module_function(e->queue, e->launch, &(CUfunction){NULL});
+    return NULL;
+}
+
+/* This thread then loads what the others could not, and so gets their errors. */
+keel_status keel__modules_load(const keel__queue *queue, const keel__launch *launches, int count)
+{
+    errand errands[KEEL__MOST_PREPARED];
+    int started = 0;
+    for (int i = 0; i < count; i++) {
+        errands[started] = (errand){queue, &launches[i]};
+        if (!find_function(queue->device, &launches[i]) &&
+            !find_module(queue->device, &launches[i]))
+            started += pthread_create(&errands[started].thread, NULL, load_quietly,
+                                      &errands[started]) == 0;
+    }
+    for (int i = 0; i < started; i++) pthread_join(errands[i].thread, NULL);
+    for (int i = 0; i < count; i++)
+        KEEL_PASS(keel__module_function(queue, &launches[i], &(CUfunction){NULL}));
+    return KEEL_OK;
 }

@@ -8,4 +8,7 @@
 keel_status keel__module_function(const keel__queue *queue, const keel__launch *launch,
                                   CUfunction *out);
 
+/* Compiles them side by side. */
+keel_status keel__modules_load(const keel__queue *queue, const keel__launch *launches, int count);
+
 #endif

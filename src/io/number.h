@@ -7,7 +7,13 @@
 
 #include <locale.h>
 
-enum { KEEL__LONGEST_WORD = 1023, KEEL__READ_PAST = 8 };
+enum { KEEL__READ_PAST = 8 };
+
+#ifdef KEEL__TINY_BLOCKS /* so that a fuzzer's short texts are cut up too */
+enum { KEEL__LONGEST_WORD = 63, KEEL__PIECE_BYTES = 32 };
+#else
+enum { KEEL__LONGEST_WORD = 1023, KEEL__PIECE_BYTES = 1 << 18 };
+#endif
 
 /* Call this once before the rest. */
 keel_status keel__numbers_prepare(void);

@@ -6,7 +6,8 @@
 #include <stdio.h>
 
 enum {
-    FIRST_BYTES = 1 << 16,               /* few, so that a bad header is refused at once */
+    FIRST_BYTES = KEEL__PIECE_BYTES / 4 +
+                  KEEL__LONGEST_WORD,    /* few, so that a bad header is refused at once */
     HEAD_ROOM = KEEL__LONGEST_WORD + 65, /* before a block, for the end of the last one */
     TAIL_ROOM = KEEL__READ_PAST + 1
 };

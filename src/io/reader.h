@@ -8,7 +8,7 @@
 
 #include <keel/text.h>
 
-enum { KEEL__END = -1, KEEL__PIECE_BYTES = 1 << 18 };
+enum { KEEL__END = -1 };
 
 /* The file behind a reader. One block is parsed while the next is read. */
 typedef struct keel__text {

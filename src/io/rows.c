@@ -4,7 +4,7 @@
 #include "io/reader.h"
 #include "io/table.h"
 
-enum { MOST_PIECES = 80, FEWEST_ROWS = 4096 /* that repay a trial */ };
+enum { MOST_PIECES = 80, FEWEST_ROWS = KEEL__PIECE_BYTES / 64 + 1 /* that repay a trial */ };
 
 /* *found is false if the text ends before the row. */
 static KEEL_FORCE_INLINE keel_status read_row(keel_reader *r, const keel_table *t, double *row,

@@ -17,6 +17,7 @@ struct keel_writer {
     gzFile text; /* on a copy of `file`; plain or gzip */
     char path[PATH_MAX];
     char temporary[PATH_MAX + 64]; /* empty when there is none to rename or remove */
+    bool replaces;                 /* the file is to take the place of `path` */
 };
 
 static keel_status cannot_write(const char *path)
@@ -25,10 +26,33 @@ static keel_status cannot_write(const char *path)
                      strerror(errno));
 }
 
+static int folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash + 1 - path) : 0;
+}
+
+/* Names the open file, or else makes one, beside `path`. */
+static bool take_temporary_name(keel_writer *w, mode_t mode)
+{
+    static atomic_uint serial;
+    char own[32];
+    bool taken;
+    snprintf(own, sizeof own, "/proc/self/fd/%d", w->file);
+    do {
+        snprintf(w->temporary, sizeof w->temporary, "%.*s.keel-%d-%u.tmp", folder_length(w->path),
+                 w->path, (int)getpid(), serial++);
+        taken = w->file >= 0 ? linkat(AT_FDCWD, own, AT_FDCWD, w->temporary, AT_SYMLINK_FOLLOW) == 0
+                             : (w->file = open(w->temporary,
+                                               O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode)) >= 0;
+    } while (!taken && errno == EEXIST);
+    if (!taken) w->temporary[0] = '\0';
+    return taken;
+}
+
 /* Leaves `file` negative, and errno set, if it fails. */
 static void open_file(keel_writer *w, const char *path)
 {
-    static atomic_uint serial;
     struct stat old;
     bool exists = stat(path, &old) == 0;
     if (exists && !S_ISREG(old.st_mode)) { /* a pipe or a terminal, which has no content to lose */
@@ -37,13 +61,15 @@ static void open_file(keel_writer *w, const char *path)
     }
     /* Through a link it is the target that gets replaced. */
     if (exists && (access(path, W_OK) != 0 || !realpath(path, w->path))) return;
-    const char *slash = strrchr(w->path, '/');
-    do {
-        snprintf(w->temporary, sizeof w->temporary, "%.*s.keel-%d-%u.tmp",
-                 slash ? (int)(slash + 1 - w->path) : 0, w->path, (int)getpid(), serial++);
-        w->file = open(w->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : 0666);
-    } while (w->file < 0 && errno == EEXIST);
-    if (w->file < 0) w->temporary[0] = '\0';
+    mode_t mode = exists ? 0600 : 0666;
+    w->replaces = true;
+#ifdef O_TMPFILE /* a file with no name yet leaves nothing behind if the process is killed */
+    char folder[PATH_MAX + 1];
+    snprintf(folder, sizeof folder, "%.*s.", folder_length(w->path), w->path);
+    if (access("/proc/self/fd", X_OK) == 0)
+        w->file = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+#endif
+    if (w->file < 0) take_temporary_name(w, mode);
     /* A file system that has no modes refuses this, and needs none. */
     if (w->file >= 0 && exists) fchmod(w->file, old.st_mode & 0777);
 }
@@ -189,8 +215,10 @@ keel_status keel_writer_commit(keel_writer *writer)
     REQUIRE_OPEN(writer);
     int closed = gzclose(writer->text);
     writer->text = NULL;
-    if (closed != Z_OK || (writer->temporary[0] && (fsync(writer->file) != 0 ||
-                                                    rename(writer->temporary, writer->path) != 0)))
+    if (closed != Z_OK) return cannot_write(writer->path);
+    if (writer->replaces &&
+        (fsync(writer->file) != 0 || (!writer->temporary[0] && !take_temporary_name(writer, 0)) ||
+         rename(writer->temporary, writer->path) != 0))
         return cannot_write(writer->path);
     writer->temporary[0] = '\0';
     return KEEL_OK;

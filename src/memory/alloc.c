@@ -106,12 +106,15 @@ static keel_status apply(keel__caller *caller, keel__arena *arena, keel__block *
     keel__arena_retire(arena, keel__heap_lookup(&arena->heap, block->start));
     keel__arena_unlock(arena);
     keel__block_hold(caller, arena, block);
-    if (c->user && keel__is_direct(arena->source)) {
-        caller->arena = c->user;
-        caller->capturing = c->user->owner.kind == KEEL__GRAPH;
-        keel__arena_shrink(caller, arena);
-    }
     return KEEL_OK;
+}
+
+static void give_back_if_direct(keel__caller *caller, keel__arena *arena, const change *c)
+{
+    if (!c->free || !c->user || !keel__is_direct(arena->source)) return;
+    caller->arena = c->user;
+    caller->capturing = c->user->owner.kind == KEEL__GRAPH;
+    keel__arena_shrink(caller, arena);
 }
 
 static bool change_in(keel__pool *pool, void *memory, const change *c, keel_status *status)
@@ -121,11 +124,15 @@ static bool change_in(keel__pool *pool, void *memory, const change *c, keel_stat
     keel__pool_enter(&caller, pool, c->stream);
     for (keel__arena *arena = pool->arenas; arena && !block; arena = arena->next) {
         keel__arena_lock(arena);
-        block = *keel__heap_lookup(&arena->heap, (int64_t)memory);
+        keel__block **link = keel__heap_lookup(&arena->heap, (int64_t)memory);
+        block = *link;
+        bool plain = block && c->free && !block->notes && (!c->user || c->user == arena);
+        if (plain) keel__heap_put(&arena->heap, keel__arena_retire(arena, link));
         /* With notes it is off the fast path, where a racing second free could take it away. */
-        *status = block ? keel__block_notes(block) : KEEL_OK;
+        *status = block && !plain ? keel__block_notes(block) : KEEL_OK;
         keel__arena_unlock(arena);
-        if (block && *status == KEEL_OK) *status = apply(&caller, arena, block, c);
+        if (block && !plain && *status == KEEL_OK) *status = apply(&caller, arena, block, c);
+        if (block && *status == KEEL_OK) give_back_if_direct(&caller, arena, c);
     }
     keel__pool_leave(&caller, *status);
     return block;
@@ -171,7 +178,10 @@ keel_status keel_free(keel_stream *stream, void *memory)
         keel__arena_unlock(arena);
         if (plain) return KEEL_OK;
     }
-    return use_slowly(stream, &owner, memory, true);
+    status = use_slowly(stream, &owner, memory, true);
+    /* A free must not depend on host memory. Once the stream is idle, its use needs no record. */
+    if (status != KEEL_ERR_MEMORY || keel_stream_wait(stream) != KEEL_OK) return status;
+    return change_block(memory, &(change){stream, .free = true});
 }
 
 keel_status keel_mark_used(keel_stream *stream, void *memory)

@@ -59,7 +59,10 @@ keel_status keel_device_choose(int least_sm_version, int64_t least_free_bytes, k
 
 bool keel_job_repays_gpu(double bytes_moved)
 {
-    const double gpu_start_seconds = 0.4, bytes_per_thread_second = 4e9, most_per_second = 4e10;
+    /* Once the driver runs, what is left is the cost of launches and of waiting for them. */
+    const double gpu_start_seconds =
+                     keel__cuda_running() || keel_device_current() != KEEL_CPU ? 0.02 : 0.4,
+                 bytes_per_thread_second = 4e9, most_per_second = 4e10;
     keel_device_properties cpu;
     if (keel_device_get_properties(KEEL_CPU, &cpu) != KEEL_OK) return false;
     double seconds = bytes_moved / fmin(cpu.processors * bytes_per_thread_second, most_per_second);

@@ -15,8 +15,25 @@ keel_status keel__run(const keel__job *job, keel__launch launch)
     return KEEL_OK;
 }
 
-keel_status keel__prepare(keel_stream *stream, const keel__kernel *kernel, const keel__shape *shape)
+void keel__want_launch(keel__wanted *wanted, keel__launch launch)
 {
-    return stream->backend->launches->prepare(&stream->queue,
-                                              &(keel__launch){.kernel = kernel, .shape = shape});
+    for (const keel__launch *l = wanted->launches; l < wanted->launches + wanted->count; l++)
+        if (l->kernel == launch.kernel && l->model.text == launch.model.text &&
+            l->model.name == launch.model.name &&
+            memcmp(l->shape, launch.shape, sizeof *l->shape) == 0)
+            return;
+    if (wanted->count == KEEL__MOST_PREPARED) return;
+    launch.shape = memcpy(&wanted->shapes[wanted->count], launch.shape, sizeof *launch.shape);
+    wanted->launches[wanted->count++] = launch;
+}
+
+void keel__want(keel__wanted *wanted, const keel__kernel *kernel, const keel__shape *shape)
+{
+    keel__want_launch(wanted, (keel__launch){kernel, shape});
+}
+
+keel_status keel__prepare(const keel__wanted *wanted)
+{
+    keel_stream *stream = wanted->stream;
+    return stream->backend->launches->prepare(&stream->queue, wanted->launches, wanted->count);
 }

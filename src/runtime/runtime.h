@@ -78,8 +78,18 @@ keel_status keel__run(const keel__job *job, keel__launch launch);
                     .args = (const keel__##name##_takes *){__VA_ARGS__}})
 #define KEEL__RUN(job, ...) keel__run(job, KEEL__LAUNCH(__VA_ARGS__))
 
-/* Compiles and loads all the kernels in the kernel's file ahead of their first launch. */
-keel_status keel__prepare(keel_stream *stream, const keel__kernel *kernel,
-                          const keel__shape *shape);
+/* Kernels to compile and load together, with all others in their files, before their first launch.
+ * Set the stream, and leave the rest zero. */
+typedef struct keel__wanted {
+    keel_stream *stream;
+    int count;
+    keel__launch launches[KEEL__MOST_PREPARED];
+    keel__shape shapes[KEEL__MOST_PREPARED];
+} keel__wanted;
+
+/* Those that find no room are left to their first launch. */
+void keel__want_launch(keel__wanted *wanted, keel__launch launch);
+void keel__want(keel__wanted *wanted, const keel__kernel *kernel, const keel__shape *shape);
+keel_status keel__prepare(const keel__wanted *wanted);
 
 #endif

@@ -34,10 +34,11 @@ static keel_blocks blocks_of(const keel__evaluator *evaluator)
                          evaluator->parameters.sets, evaluator->rows};
 }
 
-keel_status keel__evaluator_prepare(keel_stream *stream, const keel_problem *problem,
+keel_status keel__evaluator_prepare(keel__wanted *wanted, const keel_problem *problem,
                                     const keel_minimize_options *options,
                                     keel__evaluator *evaluator)
 {
+    keel_stream *stream = wanted->stream;
     *evaluator = (keel__evaluator){.arrays.stream = stream, .problem = problem};
     int set_count = problem->parameters_count, group_count = problem->residuals_count;
     KEEL__REQUIRE((problem->parameters || set_count <= 0) &&
@@ -46,7 +47,7 @@ keel_status keel__evaluator_prepare(keel_stream *stream, const keel_problem *pro
 
     /* Shares have to agree on E, and hold whole blocks of it. */
     KEEL_PASS(
-        keel__parameters_prepare(stream, problem, !options->reducer.sum, &evaluator->parameters));
+        keel__parameters_prepare(wanted, problem, !options->reducer.sum, &evaluator->parameters));
     KEEL_PASS(KEEL__HOST_NEW(evaluator->rows, group_count));
     KEEL_PASS(KEEL__HOST_NEW(evaluator->data, group_count));
     for (int g = 0; g < group_count; g++) {
@@ -58,12 +59,10 @@ keel_status keel__evaluator_prepare(keel_stream *stream, const keel_problem *pro
                                   &(keel_sparse_options){options->storage, options->deterministic},
                                   &evaluator->jacobian));
     KEEL_PASS(keel__blocks_describe(evaluator->jacobian, &blocks, evaluator->parameters.places));
-    for (int g = 0; g < group_count; g++) {
-        keel__launch launch = model_launch(evaluator, g, &keel__evaluate_all);
-        KEEL_PASS(stream->backend->launches->prepare(&stream->queue, &launch));
-    }
-    KEEL_PASS(keel__prepare(stream, &keel__scan_chunks, &keel__no_shape));
-    KEEL_PASS(keel__prepare(stream, &keel__plan_place, &keel__no_shape));
+    for (int g = 0; g < group_count; g++)
+        keel__want_launch(wanted, model_launch(evaluator, g, &keel__evaluate_all));
+    keel__want(wanted, &keel__scan_chunks, &keel__no_shape);
+    keel__want(wanted, &keel__plan_place, &keel__no_shape);
     keel__staging_prepare(stream, evaluator->jacobian->info.rows * (int64_t)sizeof(double));
     return KEEL_OK;
 }

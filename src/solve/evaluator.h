@@ -15,8 +15,8 @@ typedef struct keel__evaluator {
     uint32_t *not_finite; /* the first such row block of each group */
 } keel__evaluator;
 
-/* Checks the problem and loads its kernels. Release the evaluator even if this fails. */
-keel_status keel__evaluator_prepare(keel_stream *stream, const keel_problem *problem,
+/* Checks the problem and lists its kernels. Release the evaluator even if this fails. */
+keel_status keel__evaluator_prepare(keel__wanted *wanted, const keel_problem *problem,
                                     const keel_minimize_options *options,
                                     keel__evaluator *evaluator);
 

@@ -23,13 +23,15 @@ static keel_status queue_batch(const keel__job *job, const iteration *it, int64_
     return keel__shares_agree(job, failure, 0);
 }
 
-static keel_status capture_batch(const keel__job *job, const iteration *it, int64_t done,
-                                 keel_graph **graph)
+/* NULL if it fails, as it does when another thread waits for the whole device. Nothing has run. */
+static keel_graph *capture_batch(const keel__job *job, const iteration *it, int64_t done)
 {
-    KEEL_PASS(keel_capture_begin(job->stream));
-    keel_status queued = queue_batch(job, it, done, REPLAYED),
-                ended = keel_capture_end(job->stream, graph);
-    return queued != KEEL_OK ? queued : ended;
+    keel_graph *graph = NULL;
+    if (keel_capture_begin(job->stream) != KEEL_OK) return NULL;
+    keel_status queued = queue_batch(job, it, done, REPLAYED);
+    if (keel_capture_end(job->stream, &graph) == KEEL_OK && queued == KEEL_OK) return graph;
+    keel_graph_destroy(graph);
+    return NULL;
 }
 
 /* Queues iterations in batches and looks only between them. Batches grow, so that neither the waits
@@ -50,7 +52,7 @@ static keel_status iterate(const keel__job *job, iteration it, keel__progress *p
         int64_t done = progress->iterations,
                 count = on_cpu && !job->shares ? 1 : keel__min(4 + done / 8, 64);
         if (replays && !graph && done >= 8L * REPLAYED)
-            KEEL_TRY(capture_batch(&idling, &it, done, &graph));
+            replays = (graph = capture_batch(&idling, &it, done)) != NULL;
         for (int64_t i = 0; graph && i < count; i += REPLAYED)
             KEEL_TRY(keel_graph_launch(graph, job->stream));
         if (!graph) KEEL_TRY(queue_batch(&idling, &it, done, count));

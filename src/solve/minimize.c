@@ -189,6 +189,16 @@ static keel_status iterate(minimizer *m, keel_status *outcome)
     }
 }
 
+static keel_status prepare(minimizer *m, const keel_problem *problem)
+{
+    keel__wanted wanted = {m->job.stream};
+    KEEL_PASS(keel__evaluator_prepare(&wanted, problem, &m->options, &m->evaluator));
+    keel__sparse_want(&wanted, m->evaluator.jacobian, &keel__tile_schur);
+    keel__want(&wanted, &keel__cg_start, &keel__no_shape);
+    keel__want(&wanted, &keel__damp, &keel__no_shape);
+    return keel__prepare(&wanted);
+}
+
 static keel_status begin_together(const minimizer *m)
 {
     const keel_minimize_options *o = &m->options;
@@ -209,10 +219,7 @@ keel_status keel_minimize(keel_stream *stream, const keel_problem *problem,
     m.summary.device = stream->queue.device;
 
     double called = keel_clock();
-    KEEL_TRY(keel__evaluator_prepare(stream, problem, &m.options, &m.evaluator));
-    KEEL_TRY(keel__sparse_prepare(m.evaluator.jacobian, true));
-    KEEL_TRY(keel__prepare(stream, &keel__cg_start, &keel__no_shape));
-    KEEL_TRY(keel__prepare(stream, &keel__damp, &keel__no_shape));
+    KEEL_TRY(prepare(&m, problem));
     KEEL_TRY(begin_together(&m));
     m.started = keel_clock();
     m.summary.startup_seconds = m.started - called;

@@ -27,7 +27,7 @@ static keel__launch rule_launch(const keel_parameters *set, keel__shape *shape)
         &keel__update_blocks, shape, {set->update.source, set->update.name}, {set->columns.blocks}};
 }
 
-static keel_status prepare_set(keel__parameters *p, int s)
+static keel_status prepare_set(keel__wanted *wanted, keel__parameters *p, int s)
 {
     const keel_parameters *set = &p->problem->parameters[s];
     keel_stream *stream = p->arrays.stream;
@@ -51,8 +51,8 @@ static keel_status prepare_set(keel__parameters *p, int s)
                                            set->update.source, set->update.name,
                                            "the update rule of parameter set", s));
     keel__shape shape;
-    keel__launch launch = rule_launch(set, &shape);
-    return stream->backend->launches->prepare(&stream->queue, &launch);
+    keel__want_launch(wanted, rule_launch(set, &shape));
+    return KEEL_OK;
 }
 
 /* Whether each residual block would still have at most one cell in E. */
@@ -89,14 +89,14 @@ static void choose_eliminated(keel__parameters *p)
     }
 }
 
-keel_status keel__parameters_prepare(keel_stream *stream, const keel_problem *problem,
+keel_status keel__parameters_prepare(keel__wanted *wanted, const keel_problem *problem,
                                      bool choose_e, keel__parameters *p)
 {
-    *p = (keel__parameters){{stream}, problem};
+    *p = (keel__parameters){{wanted->stream}, problem};
     KEEL_PASS(KEEL__HOST_NEW(p->sets, problem->parameters_count));
     KEEL_PASS(KEEL__HOST_NEW(p->places, problem->parameters_count));
     KEEL_PASS(KEEL__HOST_NEW(p->stored, problem->parameters_count));
-    for (int s = 0; s < problem->parameters_count; s++) KEEL_PASS(prepare_set(p, s));
+    for (int s = 0; s < problem->parameters_count; s++) KEEL_PASS(prepare_set(wanted, p, s));
     if (choose_e) choose_eliminated(p);
     return KEEL_OK;
 }

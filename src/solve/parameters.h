@@ -27,9 +27,9 @@ typedef struct keel__parameters {
 keel_status keel__callers_function_check(keel_device device, bool has_function, const char *source,
                                          const char *name, const char *what, int number);
 
-/* Checks the sets, chooses E if `choose_e` and none is named, and loads the update rules. Release
+/* Checks the sets, chooses E if `choose_e` and none is named, and lists the update rules. Release
  * the parameters even if this fails. */
-keel_status keel__parameters_prepare(keel_stream *stream, const keel_problem *problem,
+keel_status keel__parameters_prepare(keel__wanted *wanted, const keel_problem *problem,
                                      bool choose_e, keel__parameters *p);
 void keel__parameters_release(keel__parameters *p);
 

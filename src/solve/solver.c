@@ -144,9 +144,21 @@ static keel_status read_options(keel_solver *s, const keel_solve_options *given)
 
 static keel_status prepare(const keel_solver *s)
 {
-    KEEL_PASS(keel__prepare(s->job.stream, &keel__cg_start, &keel__no_shape));
-    KEEL_PASS(keel__prepare(s->job.stream, &keel__lsmr_u, &keel__no_shape));
-    return s->a ? keel__sparse_prepare(s->a, s->plan.method == KEEL_METHOD_SCHUR) : KEEL_OK;
+    if (s->job.stream->queue.device == KEEL_CPU) return KEEL_OK;
+    keel_method method = s->plan.method;
+    bool by_lsmr = method == KEEL_METHOD_LSMR || method == KEEL_METHOD_AUTO,
+         by_schur = method == KEEL_METHOD_SCHUR ||
+                    (method == KEEL_METHOD_AUTO && s->has_e && s->options.d);
+    keel__wanted wanted = {s->job.stream};
+    if (method <= KEEL_METHOD_SCHUR && method != KEEL_METHOD_LSMR)
+        keel__want(&wanted, &keel__cg_start, &keel__no_shape);
+    if (by_lsmr) keel__want(&wanted, &keel__lsmr_u, &keel__no_shape);
+    if (s->a)
+        keel__sparse_want(&wanted, s->a,
+                          by_schur  ? &keel__tile_schur
+                          : by_lsmr ? &keel__tile_recur
+                                    : &keel__tile_multiply);
+    return keel__prepare(&wanted);
 }
 
 /* One method's lack of memory is no failure while another is left to try. */

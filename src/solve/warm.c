@@ -32,6 +32,7 @@ keel_status keel_cache_warm(int sm_version)
         KEEL_PASS(compile(&keel__diagonal_factor, (keel__shape){.width = {width}}, sm_version));
     for (int i = 0; i < KEEL__LENGTH(bundle_adjustment); i++) {
         KEEL_PASS(compile(&keel__tile_multiply, bundle_adjustment[i], sm_version));
+        KEEL_PASS(compile(&keel__tile_recur, bundle_adjustment[i], sm_version));
         KEEL_PASS(compile(&keel__tile_schur, bundle_adjustment[i], sm_version));
     }
     return KEEL_OK;

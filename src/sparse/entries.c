@@ -1,4 +1,5 @@
 /* Matrices from triplets and CRS. */
+#include "sparse/kernels/band_plan.h"
 #include "sparse/matrix.h"
 
 /* Triplets have rows, and CRS has offsets. */
@@ -134,9 +135,22 @@ static keel_status plan_scalar(keel_sparse *a, const keel__entries *e)
     return keel__bands_adopt_crs(stored, e->rows, e->count, start, columns);
 }
 
+static keel_status prepare_planning(keel_stream *stream)
+{
+    static const keel__kernel *const kernels[] = {&keel__take_entries, &keel__scan_chunks,
+                                                  &keel__bands_place,  &keel__check_rows,
+                                                  &keel__combine,      &keel__fold};
+    if (stream->queue.device == KEEL_CPU) return KEEL_OK; /* a small matrix needs no threads */
+    keel__wanted wanted = {stream};
+    for (int i = 0; i < KEEL__LENGTH(kernels); i++)
+        keel__want(&wanted, kernels[i], &keel__no_shape);
+    return keel__prepare(&wanted);
+}
+
 static keel_status plan_entries(keel_sparse *a, const given_entries *given)
 {
     KEEL_PASS(keel__crs_check(a->arrays.stream, &given->crs, given->crs.offsets || given->row));
+    KEEL_PASS(prepare_planning(a->arrays.stream));
     keel_status status;
     keel__arrays temporary = {a->arrays.stream};
     keel__entries e;

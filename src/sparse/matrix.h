@@ -111,8 +111,8 @@ keel_status keel__pass_run(const keel__job *job, const keel__storage *stored,
 
 /* products.c */
 
-/* Loads the kernels of the products, or of the Schur complement too, with vectors of doubles. */
-keel_status keel__sparse_prepare(const keel_sparse *a, bool schur);
+/* The kernels of the products with vectors of doubles, and one more for the tiles. */
+void keel__sparse_want(keel__wanted *wanted, const keel_sparse *a, const keel__kernel *for_tiles);
 
 /* y = alpha op(A) x + beta y */
 keel_status keel__sparse_multiply(const keel__job *job, const keel_sparse *a, keel_transpose op,

@@ -183,27 +183,26 @@ keel_status keel_sparse_squared_norms(keel_sparse *a, keel_vector *norms)
                                 norms->data);
 }
 
-static keel_status prepare_shape(const keel_sparse *a, const keel__kernel *kernel,
-                                 keel__shape shape)
+static void want_shape(keel__wanted *wanted, const keel_sparse *a, const keel__kernel *kernel,
+                       keel__shape shape)
 {
     shape.exact = a->exact;
-    return keel__prepare(a->arrays.stream, kernel, &shape);
+    keel__want(wanted, kernel, &shape);
 }
 
-keel_status keel__sparse_prepare(const keel_sparse *a, bool schur)
+void keel__sparse_want(keel__wanted *wanted, const keel_sparse *a, const keel__kernel *for_tiles)
 {
     const keel__storage *stored = &a->stored;
-    KEEL_PASS(keel__prepare(a->arrays.stream, &keel__combine, &keel__no_shape));
-    KEEL_PASS(keel__prepare(a->arrays.stream, &keel__fold, &keel__no_shape));
+    keel__want(wanted, &keel__combine, &keel__no_shape);
+    keel__want(wanted, &keel__fold, &keel__no_shape);
     for (int g = 0; g < stored->group_count; g++) {
-        KEEL_PASS(prepare_shape(a, &keel__tile_multiply, stored->groups[g].shape));
-        if (schur) KEEL_PASS(prepare_shape(a, &keel__tile_schur, stored->groups[g].shape));
+        want_shape(wanted, a, &keel__tile_multiply, stored->groups[g].shape);
+        want_shape(wanted, a, for_tiles, stored->groups[g].shape);
     }
-    if (stored->bands.count > 0)
-        KEEL_PASS(prepare_shape(a, &keel__band_multiply, stored->band_shape));
-    for (int s = 0; schur && s < KEEL__SIDES; s++) {
+    if (stored->bands.count > 0) want_shape(wanted, a, &keel__band_multiply, stored->band_shape);
+    if (a->over_rows) keel__want(wanted, &keel__band_multiply, &a->transpose.band_shape);
+    for (int s = 0; for_tiles == &keel__tile_schur && s < KEEL__SIDES; s++) {
         keel__shape shape = keel__diagonal_shape(&stored->side[s]);
-        KEEL_PASS(keel__prepare(a->arrays.stream, &keel__diagonal_factor, &shape));
+        keel__want(wanted, &keel__diagonal_factor, &shape);
     }
-    return KEEL_OK;
 }

@@ -17,21 +17,26 @@ keel_status keel__side_index(keel__arrays *arrays, keel__side *side, const keel_
     keel__side host = {0};
     KEEL_TRY(KEEL__HOST_NEW(host.start, side->blocks + 1));
     KEEL_TRY(KEEL__HOST_NEW(host.triangle, side->blocks + 1));
-    KEEL_TRY(KEEL__HOST_NEW(host.block_of, side->columns));
+
     for (int32_t b = 0; b < side->blocks; b++) {
         host.start[b + 1] = host.start[b] + blocks[b].size;
         host.triangle[b + 1] = host.triangle[b] + keel__triangle_values(blocks[b].size);
-        for (int32_t column = host.start[b]; column < host.start[b + 1]; column++)
-            host.block_of[column] = b;
     }
     KEEL_TRY(KEEL__NEW_FROM(arrays, side->start, side->blocks + 1, host.start));
     KEEL_TRY(KEEL__NEW_FROM(arrays, side->triangle, side->blocks, host.triangle));
-    KEEL_TRY(KEEL__NEW_FROM(arrays, side->block_of, side->columns, host.block_of));
+
 done:
     free(host.start);
     free(host.triangle);
-    free(host.block_of);
     return status;
+}
+
+keel_status keel__side_index_columns(keel__arrays *arrays, keel__side *side)
+{
+    if (!side->start) return KEEL_OK;
+    KEEL_PASS(KEEL__NEW(arrays, side->block_of, side->columns));
+    return KEEL__RUN(&(keel__job){arrays->stream}, number_columns, &keel__no_shape, side->columns,
+                     side);
 }
 
 keel_status keel__left_out_of(keel_part part, int *left_out)

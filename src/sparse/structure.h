@@ -15,6 +15,9 @@ void keel__side_add(keel__side *side, int64_t blocks, int width);
 /* Makes the tables of a side whose widths differ, given its blocks on the host. */
 keel_status keel__side_index(keel__arrays *arrays, keel__side *side, const keel_block *blocks);
 
+/* Adds the table over columns, which a mere description does not pay for. */
+keel_status keel__side_index_columns(keel__arrays *arrays, keel__side *side);
+
 /* The bits of the sides that are not in the part. */
 keel_status keel__left_out_of(keel_part part, int *left_out);
 

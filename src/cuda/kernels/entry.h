@@ -19,12 +19,11 @@ static constexpr int keel__row_values =
 /* A kernel may be started while the one before still runs (see cuda/launch.c), and waits here. It
  * lets the next one start if it leaves room on every SM; else that would crowd onto the first to be
  * free. */
-KEEL_INLINE void keel__await_earlier_kernel(void)
+KEEL_INLINE void keel__await_earlier_kernel(bool leaves_room)
 {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
-    if (gridDim.x <= 400 && blockDim.x == KEEL__BLOCK_THREADS)
-        asm volatile("griddepcontrol.launch_dependents;");
+    if (leaves_room) asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 
@@ -33,7 +32,7 @@ KEEL_INLINE void keel__await_earlier_kernel(void)
     extern "C" __global__ void bounds symbol(const keel__range range,                              \
                                              const keel__##name##_takes a)                         \
     {                                                                                              \
-        keel__await_earlier_kernel();                                                              \
+        keel__await_earlier_kernel(range.leaves_room);                                             \
         if (range.skip && *range.skip) return;                                                     \
         keel__part part = {(int)blockIdx.x, {0}, NULL, range.bounding};
 

@@ -126,3 +126,11 @@ KEEL_INLINE void check_sorted_positions(const keel__structure_args *a, const kee
          &a->found->overlapping, cell);
 }
 KEEL__KERNEL(check_sorted_positions, KEEL__LIGHT)
+
+KEEL_INLINE void number_columns(const keel__side *side, const keel__shape *shape, int64_t column,
+                                keel__part *part)
+{
+    side->block_of[column] =
+        (int32_t)keel__range_of(keel__narrow(side->start), side->blocks, column);
+}
+KEEL__KERNEL(number_columns, KEEL__LIGHT)

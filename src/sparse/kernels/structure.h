@@ -65,4 +65,7 @@ KEEL__DECLARE_KERNEL(check_sorted_positions, keel__structure_args);
 
 enum { KEEL__LOW_KEY_BITS = 30 };
 
+/* Sets block_of. */
+KEEL__DECLARE_KERNEL(number_columns, keel__side);
+
 #endif
