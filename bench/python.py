@@ -86,7 +86,7 @@ def calls(device: str) -> Iterator[Row]:
             "lstsq": (lambda: keel.lstsq(a, b, method="lu"), bare_lstsq),
         }
         for op, both in pairs.items():
-            whole, bare = np.min([[seconds(f, wait) for f in both] for _ in range(3)], axis=0)
+            whole, bare = np.min([[seconds(f, wait) for f in both] for _ in range(9)], axis=0)
             yield {"op": op, "case": name, "keel_s": whole, "floor_s": bare}
 
     for name, convert in libraries(device):

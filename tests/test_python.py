@@ -244,6 +244,7 @@ def test_ctrl_c_from_a_running_thread_stops_a_solve(device):
         import os, signal, threading, keel, numpy, scipy.sparse
         a = scipy.sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (2000000, 2000000))
         solver = keel.Solver(a, method="lsmr", device="{device}")
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
         threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
         try:
             solver.lstsq(numpy.ones(2000000))
@@ -304,3 +305,17 @@ def test_files_read_as_in_scipy(tmp_path):
     for a in (problem()[0], scipy.sparse.csr_matrix((2, 3))):
         scipy.io.mmwrite(str(tmp_path / "a.mtx"), a, precision=17)
         assert (keel.read_mtx(tmp_path / "a.mtx").toarray() == a.toarray()).all()
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+def test_a_large_scalar_matrix_with_or_without_a_full_column(intercept, device):
+    random, rows = np.random.default_rng(3), 300000
+    columns = random.integers(1, 50000, (rows, 4))
+    columns[:, 0] *= not intercept
+    places = np.repeat(np.arange(rows), 4), columns.ravel()
+    a = scipy.sparse.csr_matrix((random.normal(size=4 * rows), places))[:, int(not intercept) :]
+    x = random.normal(size=a.shape[1])
+    for method in ("lsmr", "cgnr"):
+        np.testing.assert_allclose(
+            keel.lstsq(a, a @ x, method=method, device=device).x, x, atol=1e-8
+        )

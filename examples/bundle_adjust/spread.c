@@ -208,7 +208,7 @@ static keel_status read_share(const char *path, scene *own)
     int64_t counts[] = {batch.camera_count, batch.point_count, batch.observation_count};
     MPI_Bcast(counts, LENGTH(counts), MPI_INT64_T, 0, MPI_COMM_WORLD);
     set_counts(counts[0], counts[1], counts[2]);
-    for (int r = 0; r <= ranks; r++) bounds[OBSERVATIONS][r] = counts[2] * r / ranks;
+    for (int r = 1; r <= ranks; r++) bounds[OBSERVATIONS][r] = counts[2] * r / ranks;
     KEEL_TRY(deal(reader, OBSERVATIONS, &stretch));
     KEEL_TRY(divide_points());
     KEEL_TRY(exchange_observations(own));

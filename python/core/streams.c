@@ -82,8 +82,10 @@ FUNCTION(core_stream_create)
     line *l = calloc(1, sizeof *l);
     if (!l) return PyErr_NoMemory();
     UNLOCKED(status, open_line(l, device, borrows, (void *)native));
-    if (status == KEEL_OK)
-        return Py_BuildValue("Nn", handle_new((handle){.line = l}), keel_stream_native(l->stream));
+    if (status == KEEL_OK) {
+        void *own = keel_stream_native(l->stream);
+        return Py_BuildValue("Nn", handle_new((handle){.line = l}), own);
+    }
     raise_error(status);
     destroy_line(l);
     return NULL;

@@ -27,7 +27,8 @@ class Library(abc.ABC):
         """What _core takes for a contiguous array. Keep the array for as long as that is used."""
 
     @abc.abstractmethod
-    def empty(self, like: Any, shape: tuple[int, ...], single: bool) -> Any: ...
+    def empty(self, like: "Input", shape: tuple[int, ...], single: bool) -> tuple[Any, Any]:
+        """A new array on the input's device and stream, and its operand."""
 
     def device(self, array: Any) -> int:
         return CPU
@@ -44,6 +45,11 @@ class Library(abc.ABC):
         return array
 
 
+def _beside(like: "Input", address: int, rows: int, single: bool) -> tuple[Any, ...]:
+    _, _, _, cols, _, device, stream = like.operand
+    return address, 4 if single else 8, rows, cols, True, device, stream
+
+
 class NumPy(Library):
     def reals(self, array: Any, name: str) -> Any:
         if type(array) is np.ndarray and (array.dtype is F64 or array.dtype is F32):
@@ -55,8 +61,9 @@ class NumPy(Library):
     def operand(self, array: Any) -> Any:
         return array
 
-    def empty(self, like: Any, shape: tuple[int, ...], single: bool) -> Any:
-        return np.empty(shape, F32 if single else F64)
+    def empty(self, like: "Input", shape: tuple[int, ...], single: bool) -> tuple[Any, Any]:
+        made = np.empty(shape, F32 if single else F64)
+        return made, made
 
 
 class SciPy(NumPy):
@@ -72,25 +79,29 @@ class SciPy(NumPy):
 class CuPy(Library):
     def __init__(self) -> None:
         self.cupy = sys.modules["cupy"]
+        self.current_stream = self.cupy.cuda.get_current_stream
 
     def reals(self, array: Any, name: str) -> Any:
         if not isinstance(array, self.cupy.ndarray) or array.dtype.kind not in "biuf":
             raise TypeError(f"{name} must be a dense array of real numbers")
-        single = array.dtype == F32
-        if (single or array.dtype == F64) and (array._c_contiguous or array._f_contiguous):
+        kind = array.dtype.char
+        if kind in "fd" and (array._c_contiguous or array._f_contiguous):
             return array
         with array.device:
-            return self.cupy.ascontiguousarray(array, F32 if single else F64)
+            return self.cupy.ascontiguousarray(array, F32 if kind == "f" else F64)
 
     def operand(self, array: Any) -> Any:
         rows, cols = (*array.shape, 1)[:2]
         memory = array.data
-        stream = self.cupy.cuda.get_current_stream(memory.device_id).ptr
+        stream = self.current_stream(memory.device_id).ptr
         return memory.ptr, array.itemsize, rows, cols, array._c_contiguous, memory.device_id, stream
 
-    def empty(self, like: Any, shape: tuple[int, ...], single: bool) -> Any:
-        with like.device:
-            return self.cupy.ndarray(shape, F32 if single else F64)
+    def empty(self, like: "Input", shape: tuple[int, ...], single: bool) -> tuple[Any, Any]:
+        if self.cupy.cuda.runtime.getDevice() != like.operand[5]:
+            with like.array.device:
+                return self.empty(like, shape, single)
+        made = self.cupy.ndarray(shape, F32 if single else F64)
+        return made, _beside(like, made.data.ptr, shape[0], single)
 
     def device(self, array: Any) -> int:
         return int(array.data.device_id)
@@ -129,8 +140,12 @@ class PyTorch(Library):
         stream = 0 if device == CPU else self.torch._C._cuda_getCurrentRawStream(device)
         return array.data_ptr(), array.element_size(), rows, cols, True, device, stream
 
-    def empty(self, like: Any, shape: tuple[int, ...], single: bool) -> Any:
-        return like.new_empty(shape, dtype=self.torch.float32 if single else self.torch.float64)
+    def empty(self, like: "Input", shape: tuple[int, ...], single: bool) -> tuple[Any, Any]:
+        if single == (like.operand[1] == 4):
+            made = like.array.new_empty(shape)
+        else:
+            made = like.array.new_empty(shape, dtype=self.torch.float64)
+        return made, _beside(like, made.data_ptr(), shape[0], single)
 
     def device(self, array: Any) -> int:
         return int(array.get_device())
@@ -157,8 +172,9 @@ class DLPack(Library):
     def operand(self, array: Any) -> Any:
         return array._operand()
 
-    def empty(self, like: Any, shape: tuple[int, ...], single: bool) -> Any:
-        return _array.empty(shape, F32 if single else F64, like._index)
+    def empty(self, like: "Input", shape: tuple[int, ...], single: bool) -> tuple[Any, Any]:
+        made = _array.empty(shape, F32 if single else F64, like.array._index)
+        return made, made._operand()
 
     def device(self, array: Any) -> int:
         return int(array._index)

@@ -71,18 +71,17 @@ class Matrix:
             raise ValueError(f"the values must be a vector, not {tuple(given.array.shape)}")
         _core.matrix_set_values(self._handle, given.operand)
 
-    def _room_for(self, given: Input, name: str, takes: int, gives: int) -> Any:
-        """An array of the caller's kind for a result with `gives` rows."""
+    def _room_for(self, given: Input, name: str, takes: int, gives: int) -> tuple[Any, Any]:
+        """An array of the caller's kind for a result with `gives` rows, and its operand."""
         library, shape = given.library, given.array.shape
         if shape[0] != takes:
             raise ValueError(f"A has the shape {self.shape}, but {name} has {tuple(shape)}")
         single = self.dtype is F32 and library.is_single(given.array)
-        return library.empty(given.array, (gives, *shape[1:]), single)
+        return library.empty(given, (gives, *shape[1:]), single)
 
     def _multiply(self, x: Any, transposed: bool) -> Any:
         given = Input(x, "x")
-        y = self._room_for(given, "x", self.shape[not transposed], self.shape[transposed])
-        operand = given.library.operand(y)
+        y, operand = self._room_for(given, "x", self.shape[not transposed], self.shape[transposed])
         _core.multiply(self._handle, transposed != self._transposed, given.operand, operand)
         return given.library.result(y, x)
 

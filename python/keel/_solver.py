@@ -82,7 +82,7 @@ class Solver:
         rows, cols = matrix.shape
         if consistent and rows != cols:
             raise ValueError(f"solve needs a square matrix, not {matrix.shape}; use lstsq")
-        x = matrix._room_for(b, "b", rows, cols)
+        x, room = matrix._room_for(b, "b", rows, cols)
         guess = None if x0 is None else _shaped(x0, "x0", x.shape)
         is_number = type(damp) is float or not (
             isinstance(damp, list | tuple) or len(getattr(damp, "shape", ()))
@@ -91,7 +91,7 @@ class Solver:
         summary, failure = _core.solve(
             self._handle,
             b.operand,
-            b.library.operand(x),
+            room,
             guess and guess.operand,
             damp if is_number else 0.0,
             diagonal and diagonal.operand,
@@ -133,7 +133,9 @@ def lstsq(
     max_iterations: int = 0,
     callback: Callback | None = None,
 ) -> Result:
-    """The x that minimises |b - A x|^2 + |damp x|^2; among several, the shortest or nearest to x0.
+    """The x that minimises |b - A x|^2 + |damp x|^2.
+
+    Among several, the default method gives the shortest, or the nearest to x0.
 
     A: sparse or dense, of SciPy, NumPy, CuPy or PyTorch; or a Matrix, which explains `device`.
     b: a vector, or a matrix with a right-hand side in each column. x has its array type and device,

@@ -131,7 +131,7 @@ void keel__cuda_error_text(int result, const char **name, const char **text)
 }
 
 /* By number, since older headers lack some of the names. */
-static bool is_sticky(int result)
+static bool is_sticky(unsigned result)
 {
     return result == 226 || result == 700 || result == 702 || result == 710 ||
            (result >= 714 && result <= 719) || result == 721 || result == 810 || result == 911;

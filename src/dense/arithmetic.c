@@ -47,6 +47,10 @@ keel_status keel__magnitude(const keel__job *job, int64_t n, keel__reals x, doub
 keel_status keel__norm(const keel__job *job, int64_t n, keel__reals x, double *norm)
 {
     double magnitude, squares;
+    KEEL_PASS(keel__dot(job, n, x, x, &squares));
+    *norm = sqrt(squares);
+    if (squares > 1e-280 && isfinite(squares))
+        return KEEL_OK; /* what underflowed is too small to count */
     KEEL_PASS(keel__magnitude(job, n, x, &magnitude));
     if (!(magnitude > 0)) magnitude = 1;
     KEEL_PASS(measure(job, n, (keel__measure_args){x, x, 1 / magnitude}, &squares));

@@ -91,6 +91,7 @@ keel_status keel__input_open(const char *path, keel__input *in)
     if (file < 0) return KEEL_FAIL(KEEL_ERR_IO, "%s: cannot open: %s", in->name, strerror(errno));
     struct stat about;
     if (fstat(file, &about) == 0 && S_ISREG(about.st_mode)) in->size = about.st_size;
+    in->descriptor = file, in->position = -1;
     in->file = gzdopen(file, "rb");
     if (!in->file) close(file);
     return in->file && gzbuffer(in->file, 1 << 16) == 0 ? KEEL_OK
@@ -104,18 +105,41 @@ void keel__input_close(keel__input *in)
     free(in->name);
 }
 
+static int64_t read_plain(keel__input *in, char *to, int64_t size)
+{
+    int64_t done = 0;
+    for (ssize_t got = 1; done < size && got > 0; done += keel__max(got, 0)) {
+        got = pread(in->descriptor, to + done, (size_t)(size - done), in->position + done);
+        if (got < 0) stop(in, KEEL_ERR_IO, "cannot read: ", strerror(errno));
+    }
+    in->position += done;
+    return done;
+}
+
+static int64_t read_first(keel__input *in, char *to, int64_t size)
+{
+    int64_t start = lseek(in->descriptor, 0, SEEK_CUR), done = read_gzip(in, to, MAGIC_BYTES);
+    in->started = in->packed = true;
+    if (done == MAGIC_BYTES && memcmp(to, bzip2_magic, MAGIC_BYTES) == 0)
+        return read_bzip2(in, to, size);
+    in->packed = !gzdirect(in->file);
+    if (!in->packed && in->size > 0 && start >= 0) in->position = start + done;
+    return done + (in->position >= 0 ? read_plain : read_gzip)(in, to + done, size - done);
+}
+
 int64_t keel__input_read(keel__input *in, char *to, int64_t size)
 {
     if (in->status != KEEL_OK) return 0;
-    if (in->started) return in->bzip2 ? read_bzip2(in, to, size) : read_gzip(in, to, size);
-    int64_t first = read_gzip(in, to, MAGIC_BYTES);
-    bool is_bzip2 = first == MAGIC_BYTES && memcmp(to, bzip2_magic, MAGIC_BYTES) == 0;
-    in->started = true;
-    in->packed = is_bzip2 || !gzdirect(in->file);
-    return is_bzip2 ? read_bzip2(in, to, size) : first + read_gzip(in, to + first, size - first);
+    if (!in->started) return read_first(in, to, size);
+    return (in->position >= 0 ? read_plain : in->bzip2 ? read_bzip2 : read_gzip)(in, to, size);
+}
+
+bool keel__input_look_ahead(const keel__input *in, char *to, int64_t skipped, int64_t size)
+{
+    return pread(in->descriptor, to, (size_t)size, in->position + skipped) == size;
 }
 
 int64_t keel__input_position(const keel__input *in)
 {
-    return in->size > 0 ? gzoffset(in->file) : gztell(in->file);
+    return in->position >= 0 ? in->position : in->size > 0 ? gzoffset(in->file) : gztell(in->file);
 }

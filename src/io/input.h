@@ -13,7 +13,9 @@ typedef struct keel__input {
     keel_status status; /* why the bytes ended early, if they did */
     char cause[128];
 
-    gzFile file; /* passes on what is not gzip as it is */
+    int descriptor;   /* `file` owns it */
+    int64_t position; /* in a plain file, which is read directly after its first bytes; else -1 */
+    gzFile file;      /* passes on what is not gzip as it is */
     bool started;
     struct keel__bzip2 *bzip2;
 } keel__input;
@@ -24,6 +26,10 @@ void keel__input_close(keel__input *input);
 
 /* Gives fewer bytes than `size` only at the end. Sets no message, so any thread may call it. */
 int64_t keel__input_read(keel__input *input, char *to, int64_t size);
+
+/* Copies part of what is to come in a plain file, on any number of threads. False unless it is all
+ * there. Add to `position` to pass over it. */
+bool keel__input_look_ahead(const keel__input *input, char *to, int64_t skipped, int64_t size);
 
 /* How much of the stored file has been taken. */
 int64_t keel__input_position(const keel__input *input);

@@ -17,10 +17,31 @@ static int64_t next_block_bytes(const keel__text *t)
     return t->taken_bytes == 0 ? FIRST_BYTES : t->block_bytes;
 }
 
+int keel__text_ahead_tasks(keel__text *t)
+{
+    t->pieces_ahead = 0;
+    if (t->next_bytes >= 0) return 0;
+    return t->input.position < 0 ? 1 : (int)(t->block_bytes / KEEL__PIECE_BYTES);
+}
+
+void keel__text_run_ahead(keel__text *t, int task)
+{
+    int64_t at = (int64_t)task * KEEL__PIECE_BYTES;
+    if (t->input.position < 0)
+        keel__text_read_ahead(t);
+    else
+        t->pieces_ahead +=
+            keel__input_look_ahead(&t->input, t->next + HEAD_ROOM + at, at, KEEL__PIECE_BYTES);
+}
+
 void keel__text_read_ahead(keel__text *t)
 {
-    if (t->next_bytes < 0)
+    if (t->next_bytes >= 0) return;
+    if ((int64_t)t->pieces_ahead * KEEL__PIECE_BYTES == t->block_bytes)
+        t->input.position += t->next_bytes = t->block_bytes;
+    else
         t->next_bytes = keel__input_read(&t->input, t->next + HEAD_ROOM, next_block_bytes(t));
+    t->pieces_ahead = 0;
 }
 
 static keel_status fail_as_input_did(const keel_reader *r)

@@ -7,6 +7,7 @@
 #include "io/number.h"
 
 #include <keel/text.h>
+#include <stdatomic.h>
 
 enum { KEEL__END = -1 };
 
@@ -16,8 +17,9 @@ typedef struct keel__text {
     keel_read_options options;
     int64_t block_bytes, taken_bytes;
     char *block, *next;
-    int64_t next_bytes; /* -1 until it has been read */
-    double *scratch;    /* for the numbers of a block; each takes two bytes of text or more */
+    int64_t next_bytes;      /* -1 until it has been read */
+    atomic_int pieces_ahead; /* of a plain file, that are in `next` */
+    double *scratch;         /* for the numbers of a block; each takes two bytes of text or more */
     char word[KEEL__LONGEST_WORD + 1];
 } keel__text;
 
@@ -29,7 +31,10 @@ struct keel_reader {
     keel__text *text; /* NULL for a trial on a piece of a block, whose failures set no message */
 };
 
-/* Any thread may call this. */
+/* Reading the next block takes this many tasks, which threads may run at once. The last call ends
+ * it; if that is all there is, it does the whole. */
+int keel__text_ahead_tasks(keel__text *text);
+void keel__text_run_ahead(keel__text *text, int task);
 void keel__text_read_ahead(keel__text *text);
 
 /* Moves on to the next block, with what is left of this one. At the end of the file, gives the

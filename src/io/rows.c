@@ -52,23 +52,24 @@ typedef struct trial {
     const keel_table *table;
     keel__text *text;
 
+    int ahead_tasks;
     piece pieces[MOST_PIECES];
 } trial;
 
-/* Task 0 reads the next block meanwhile. */
+/* The first tasks read the next block meanwhile. */
 static void try_piece(void *context, int task)
 {
     trial *t = context;
-    if (task == 0) {
-        keel__text_read_ahead(t->text);
+    if (task < t->ahead_tasks) {
+        keel__text_run_ahead(t->text, task);
         return;
     }
-    piece p = t->pieces[task - 1];
+    piece p = t->pieces[task - t->ahead_tasks];
     for (bool found = true; found && p.count >= 0;) {
         double *row = p.rows + p.count * t->table->width;
         p.count = read_row(&p.cursor, t->table, row, &found) == KEEL_OK ? p.count + found : -1;
     }
-    t->pieces[task - 1] = p;
+    t->pieces[task - t->ahead_tasks] = p;
 }
 
 static void store_piece(void *context, int i)
@@ -96,7 +97,9 @@ static keel_status try_block(keel_reader *r, trial *t, int64_t wanted, int64_t *
 {
     int count = cut_into_pieces(r, t), taken = 0;
     if (count < 2) return KEEL_OK;
-    KEEL_PASS(keel__for_each_piece(count + 1, try_piece, t));
+    t->ahead_tasks = keel__text_ahead_tasks(t->text);
+    KEEL_PASS(keel__for_each_piece(t->ahead_tasks + count, try_piece, t));
+    keel__text_read_ahead(t->text);
     for (piece *p = t->pieces; taken < count && p->count >= 0 && p->count <= wanted - *got;
          p++, taken++) {
         if (p->cursor.word_line) r->word_line = r->line + p->cursor.word_line - 1;

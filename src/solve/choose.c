@@ -6,15 +6,19 @@
 typedef struct speeds {
     double iteration, entry,
         operation;  /* seconds: for launches, a sparse entry, a dense operation */
-    double loading; /* the dense library */
+    double latency; /* of a factorisation: loading its library, and its steps in series */
 } speeds;
 
-static speeds speeds_of(const keel_stream *stream)
+/* A small factorisation keeps only some of the processors busy. */
+static speeds speeds_of(const keel_solver *s)
 {
-    double processors = stream->queue.processors;
+    const keel_stream *stream = s->job.stream;
+    double processors = stream->queue.processors, order = (double)keel__min(s->op.rows, s->op.cols);
     if (stream->queue.device == KEEL_CPU)
-        return (speeds){1e-6, 2e-9 / sqrt(processors), 4e-11 / processors, 0};
-    return (speeds){1e-5, 1e-9 / processors, 2e-11 / processors, stream->blas.object ? 1e-3 : 0.1};
+        return (speeds){1e-6, 2e-9 / sqrt(processors), 4e-11 / fmin(processors, 1 + order / 500),
+                        0};
+    return (speeds){1e-5, 1e-9 / processors, 2e-11 / processors,
+                    3e-6 * order + (stream->blas.object ? 1e-3 : 0.1)};
 }
 
 /* Infinite if it does not fit, or would take over an hour. */
@@ -25,9 +29,9 @@ static double dense_seconds(const keel_solver *s, keel_method method, double fre
                                     [KEEL_METHOD_QR] = 3,
                                     [KEEL_METHOD_SVD] = 60};
     double rows = (double)(s->op.rows + (s->options.d ? s->op.cols : 0)), cols = (double)s->op.cols;
-    speeds at = speeds_of(s->job.stream);
+    speeds at = speeds_of(s);
     double seconds =
-        at.loading + at.operation * rows * cols * (100 + weight[method] * fmin(rows, cols));
+        at.latency + at.operation * rows * cols * (100 + weight[method] * fmin(rows, cols));
     return s->a && !s->job.shares &&
                    rows * cols * (method == KEEL_METHOD_SVD ? 64 : 9) < free_bytes && seconds < 3600
                ? seconds
@@ -48,7 +52,7 @@ static void add_dense(plan *p, keel_method method)
 /* For no longer than `instead` would take, and not at all if that is brief. */
 static void add_iterative(plan *p, keel_method method, keel_method instead)
 {
-    speeds at = speeds_of(p->s->job.stream);
+    speeds at = speeds_of(p->s);
     double entries = p->s->a ? (double)p->s->a->info.entries : 0,
            vectors = 4 * (double)(p->s->op.rows + p->s->op.cols);
     double iterations = dense_seconds(p->s, instead, p->free_bytes) /

@@ -83,7 +83,7 @@ static keel_status create(keel_status status, keel_solver made, const keel_solve
     *s = made;
     s->arrays.stream = s->job.stream;
     KEEL_TRY(keel__system_create(s));
-    if (s->a) KEEL_TRY(keel__transpose_expect(s->a));
+    if (s->a) KEEL_TRY(keel__transpose_for_solver(s->a));
 done:
     status = keel__shares_end(&made.job, status);
     if (!s) keel__shares_destroy(made.job.shares);

@@ -110,7 +110,7 @@ static keel_status index_side(keel_sparse *a, const keel_blocks *blocks,
     list_blocks(blocks, places, s, 0, list);
     keel_status status = keel__side_index(&a->stored.index, side, list);
     free(list);
-    return status;
+    return status == KEEL_OK ? keel__side_index_columns(&a->stored.index, side) : status;
 }
 
 static keel_status take_members(keel__arrays *temporary, const keel_blocks *blocks,

@@ -35,10 +35,8 @@ static keel_status build(keel_crs_view *view, keel__arrays *temporary,
     keel__structure s = {0};
     keel_structure_info info;
     KEEL_PASS(keel__structure_take(&stored->index, temporary, structure, &s, &info));
-    for (int side = 0; side < KEEL__SIDES; side++) {
+    for (int side = 0; side < KEEL__SIDES; side++)
         if (!(left_out >> side & 1)) stored->side[side] = s.side[side];
-        KEEL_PASS(keel__side_index_columns(&stored->index, &stored->side[side]));
-    }
     KEEL_PASS(keel__bands_plan(stored, &s, left_out, NULL, NULL,
                                view->crs.index_type == KEEL_INT32 ? INT32_MAX : INT64_MAX));
     view->crs.rows = info.rows;

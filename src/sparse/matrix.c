@@ -21,10 +21,8 @@ keel_status keel__sparse_complete(keel_sparse *a)
     a->info.col_blocks = e->blocks + f->blocks;
     a->info.e_blocks = e->blocks;
     a->info.e_cols = e->columns;
-    for (int side = 0; side < KEEL__SIDES; side++) {
-        KEEL_PASS(keel__side_index_columns(&a->stored.index, &a->stored.side[side]));
+    for (int side = 0; side < KEEL__SIDES; side++)
         KEEL_PASS(keel__sums_create(&a->arrays, a, side, false, &a->sums[side]));
-    }
     return KEEL_OK;
 }
 

@@ -77,6 +77,10 @@ keel_status keel__blocks_plan(keel_sparse *a, const keel_blocks *blocks,
 /* Stores the transpose of a scalar matrix, if it has none and the stream is not capturing. Waits.
  */
 keel_status keel__transpose_expect(keel_sparse *a);
+
+/* The same, but only where it pays: an iteration that reads the matrix once, with atomic additions,
+ * is about as fast as two products without. */
+keel_status keel__transpose_for_solver(keel_sparse *a);
 keel_status keel__transpose_refresh(const keel_sparse *a);
 
 /* pass.c */

@@ -141,9 +141,8 @@ static keel_status check_by_sorting(checker *c)
     return check(c, &keel__check_sorted_positions, s->cells);
 }
 
-keel_status keel__structure_take(keel__arrays *kept, keel__arrays *temporary,
-                                 const keel_structure *given, keel__structure *out,
-                                 keel_structure_info *info)
+static keel_status examine(keel__arrays *kept, keel__arrays *temporary, const keel_structure *given,
+                           keel__structure *out, keel_structure_info *info)
 {
     KEEL__REQUIRE(given, "the structure is NULL");
     KEEL_PASS(check_outline(given));
@@ -185,13 +184,22 @@ keel_status keel__structure_take(keel__arrays *kept, keel__arrays *temporary,
     return KEEL_OK;
 }
 
+keel_status keel__structure_take(keel__arrays *kept, keel__arrays *temporary,
+                                 const keel_structure *given, keel__structure *s,
+                                 keel_structure_info *info)
+{
+    KEEL_PASS(examine(kept, temporary, given, s, info));
+    KEEL_PASS(keel__side_index_columns(kept, &s->side[KEEL__E]));
+    return keel__side_index_columns(kept, &s->side[KEEL__F]);
+}
+
 keel_status keel_structure_inspect(keel_stream *stream, const keel_structure *structure,
                                    keel_structure_info *out)
 {
     KEEL__NOT_NULL(stream);
     keel__arrays arrays = {stream};
-    keel_status status = keel__structure_take(&arrays, &arrays, structure, &(keel__structure){0},
-                                              out ? out : &(keel_structure_info){0});
+    keel_status status = examine(&arrays, &arrays, structure, &(keel__structure){0},
+                                 out ? out : &(keel_structure_info){0});
     keel__arrays_release(&arrays);
     return status;
 }

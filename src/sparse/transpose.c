@@ -57,3 +57,36 @@ keel_status keel__transpose_expect(keel_sparse *a)
     keel__arrays_release(&temporary);
     return status;
 }
+
+static int by_value(const void *a, const void *b)
+{
+    return (*(const uint32_t *)a > *(const uint32_t *)b) -
+           (*(const uint32_t *)a < *(const uint32_t *)b);
+}
+
+/* Whether a column has over about 0.4% of the entries, by a sample of short runs. Atomic additions
+ * to it would queue up. */
+static keel_status has_heavy_column(const keel_sparse *a, bool *heavy)
+{
+    enum { RUNS = 128, RUN = 16, SAMPLES = RUNS * RUN, TOO_OFTEN = 8 };
+    uint32_t sample[SAMPLES];
+    const int64_t size = sizeof *sample;
+    KEEL_PASS(keel_download_2d(
+        a->arrays.stream, sample, a->stored.bands.column,
+        (keel_rectangle){RUN * size, RUNS, RUN * size, a->info.entries / RUNS * size}));
+    qsort(sample, SAMPLES, sizeof *sample, by_value);
+    *heavy = false;
+    for (int i = TOO_OFTEN; i < SAMPLES; i++) *heavy |= sample[i] == sample[i - TOO_OFTEN];
+    return KEEL_OK;
+}
+
+keel_status keel__transpose_for_solver(keel_sparse *a)
+{
+    bool needed = true;
+    if (a->arrays.stream->queue.device != KEEL_CPU && keel__is_scalar(&a->stored.band_shape) &&
+        !a->exact && !a->over_rows && a->info.entries >= 1 << 20) {
+        KEEL_PASS(keel__not_capturing(a->arrays.stream, "making a solver"));
+        KEEL_PASS(has_heavy_column(a, &needed));
+    }
+    return needed ? keel__transpose_expect(a) : KEEL_OK;
+}
