@@ -103,7 +103,7 @@ static keel_status solve_and_check(keel_sparse *a, keel_method method, const kee
 {
     keel_status status;
     keel_solver *solver = NULL;
-    double x[4096];
+    double x[4096] = {0};
     int64_t rows = keel_sparse_rows(a), cols = keel_sparse_cols(a);
     KEEL_TRY(keel_solver_create(a, &(keel_solver_options){method}, &solver));
     KEEL_TRY(keel_solver_solve_view(solver, keel_column_major(NULL, KEEL_F64, b, rows, 1, rows),

@@ -108,6 +108,7 @@ BAD = [
     (CLEAN.replace("2 2 -250", "2 2"), ":4: the line ends without the value"),
     (CLEAN.replace("real", "complex"), ":1: complex"),
     (CLEAN.replace("real", "integer"), ":3: the value is 1.5, but the banner says integer"),
+    (CLEAN.replace("2 2 ", "2\u00a02 "), ":4: there is a no-break space"),
     (CLEAN.encode("utf-16"), ":1: the file is UTF-16"),
     (tarred(CLEAN), ":1: the file is a tar archive"),
     (BANNER + "9 9 2000000000\n1 1 1\n", ":2: the file is cut off: the header promises"),

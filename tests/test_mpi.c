@@ -308,7 +308,8 @@ DEVICE_TEST(what_is_wrong_on_one_rank_is_named_on_all)
     REFUSED(KEEL_ERR_NUMERIC, naming(2, "b holds a NaN"), solve(s, &p, NULL, x, NULL));
     p.b[2L * TRACK * p.first] = first;
     OK(solve(s, &p, NULL, x, NULL));
-    if (is_rank(3)) OK(keel_sparse_set_values(p.a, KEEL_F64, repeated(NAN, ROWS * (E + F))));
+    if (is_rank(3))
+        OK(keel_sparse_set_values(p.a, KEEL_F64, repeated(NAN, (int64_t)ROWS * (E + F))));
     REFUSED(KEEL_ERR_NUMERIC, naming(3, "A holds a NaN"), solve(s, &p, NULL, x, NULL));
 }
 

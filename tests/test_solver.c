@@ -259,11 +259,11 @@ static bool note_column(void *context, const keel_solve_progress *progress)
 
 DEVICE_TEST(a_dense_view_is_solved_for_many_columns_and_new_values)
 {
-    enum { M = 40, N = 7, K = 3 };
+    enum { M = 40, N = 7, K = 3, IN_A = M * N, IN_B = M * K, IN_X = N * K };
     uint64_t random = 1;
     keel_sparse *a;
-    double *values = random_values(&random, M * N), *truth = random_values(&random, N * K),
-           b[M * K], x[N * K];
+    double *values = random_values(&random, IN_A), *truth = random_values(&random, IN_X),
+           b[IN_B] = {0}, x[IN_X];
     keel_view given = keel_column_major(NULL, KEEL_F64, values, M, N, M),
               b_view = keel_row_major(NULL, KEEL_F64, b, M, K, K),
               x_view = keel_row_major(NULL, KEEL_F64, x, N, K, K),
@@ -272,15 +272,15 @@ DEVICE_TEST(a_dense_view_is_solved_for_many_columns_and_new_values)
     defer(release_sparse, a);
     keel_solver *s = solver_of(a, KEEL_METHOD_QR, KEEL_PRECONDITIONER_AUTO);
     for (int round = 0; round < 2; round++) {
-        double expected[M * K];
+        double expected[IN_B];
         int64_t seen = 0;
         OK(keel_gemm(1, given, truth_view, 0, keel_row_major(NULL, KEEL_F64, expected, M, K, K)));
         OK(keel_sparse_multiply_view(a, KEEL_PLAIN, truth_view, b_view));
-        CLOSE(b, expected, M * K, 1e-14);
+        CLOSE(b, expected, IN_B, 1e-14);
         OK(keel_solver_solve_view(
             s, b_view, x_view,
             &(keel_solve_options){.consistent = true, .progress = note_column, &seen}, NULL));
-        CLOSE(x, truth, N * K, 1e-12);
+        CLOSE(x, truth, IN_X, 1e-12);
         CHECK(seen == 7);
         /* The factor of the old values must not serve again. */
         OK(keel_sparse_set_values(a, KEEL_F64, values));

@@ -275,7 +275,7 @@ DEVICE_TEST(a_matrix_with_no_entries_and_no_arrays_gives_zeros)
     static const int64_t shapes[][2] = {{1, 1}, {0, 3}, {3, 0}};
     for (int k = 0; k < 2 * LENGTH(shapes); k++) {
         const int64_t *shape = shapes[k / 2];
-        keel_transpose op = k % 2;
+        keel_transpose op = k % 2 ? KEEL_TRANSPOSED : KEEL_PLAIN;
         keel_sparse *a;
         OK(keel_sparse_from_crs(stream, &(keel_crs){shape[0], shape[1]}, NULL, &a));
         defer(release_sparse, a);

@@ -89,7 +89,7 @@ static keel_status start(keel_reader *r, const char *path, const keel_read_optio
     keel__text *t = r->text;
     if (options) t->options = *options;
     KEEL_PASS(keel__input_open(path, &t->input));
-    t->block_bytes = keel__min(4 * cpu.processors, 64) * KEEL__PIECE_BYTES;
+    t->block_bytes = keel__min(4L * cpu.processors, 64) * KEEL__PIECE_BYTES;
     t->block = malloc((size_t)t->block_bytes + HEAD_ROOM + TAIL_ROOM);
     t->next = malloc((size_t)t->block_bytes + HEAD_ROOM + TAIL_ROOM);
     if (!t->block || !t->next) return keel__out_of_host_memory(__func__);
@@ -190,6 +190,8 @@ static keel_status take_word(keel_reader *r, const char *what, const char **word
         if (c < ' ' || c == 0x7f)
             return keel_reader_fail(r, "expected %s, but found the byte 0x%02x: this is not text",
                                     what, (unsigned)c);
+        if (c == 0xa0 && r->at[-1] == '\xc2')
+            return keel_reader_fail(r, "there is a no-break space; use plain spaces");
         if (r->at - *word == KEEL__LONGEST_WORD)
             return keel_reader_fail(r, "expected %s, but found a word of over %d characters", what,
                                     KEEL__LONGEST_WORD);

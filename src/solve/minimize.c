@@ -216,7 +216,7 @@ keel_status keel_minimize(keel_stream *stream, const keel_problem *problem,
     keel_status status = read_options(options, &m.options), outcome = KEEL_OK;
     if (!stream || !problem) status = KEEL_FAIL(KEEL_ERR_ARG, "the stream or the problem is NULL");
     KEEL_PASS(keel__shares_create(&m.job, options ? &options->reducer : NULL, status));
-    m.summary.device = stream->queue.device;
+    m.summary.device = keel_stream_device(stream);
 
     double called = keel_clock();
     KEEL_TRY(prepare(&m, problem));
