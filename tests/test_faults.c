@@ -99,12 +99,12 @@ static keel_status expect(const double *got, const double *expected, int64_t cou
 
 /* `d` may be NULL. */
 static keel_status solve_and_check(keel_sparse *a, keel_method method, const keel_vector *d,
-                                   const double *b, const double *expected)
+                                   const double *b, const double *expected, int64_t cols)
 {
     keel_status status;
     keel_solver *solver = NULL;
     double x[4096] = {0};
-    int64_t rows = keel_sparse_rows(a), cols = keel_sparse_cols(a);
+    int64_t rows = keel_sparse_rows(a);
     KEEL_TRY(keel_solver_create(a, &(keel_solver_options){method}, &solver));
     KEEL_TRY(keel_solver_solve_view(solver, keel_column_major(NULL, KEEL_F64, b, rows, 1, rows),
                                     keel_column_major(NULL, KEEL_F64, x, cols, 1, cols),
@@ -123,7 +123,7 @@ static keel_status solve_small(keel_stream *stream, const keel_triplets *entries
 {
     keel_sparse *a;
     KEEL_PASS(keel_sparse_from_triplets(stream, entries, NULL, &a));
-    keel_status status = solve_and_check(a, method, NULL, (double[]){6, 7}, (double[]){1, 2});
+    keel_status status = solve_and_check(a, method, NULL, (double[]){6, 7}, (double[]){1, 2}, 2);
     keel_sparse_destroy(a);
     return status;
 }
@@ -150,8 +150,8 @@ static keel_status solve_blocks(keel_stream *stream, const task *t)
     KEEL_TRY(keel_sparse_set_values(a, KEEL_F64, t->blocks->values));
     KEEL_TRY(keel_vector_create(stream, KEEL_F64, keel_sparse_cols(a), NULL, &d));
     KEEL_TRY(keel_vector_fill(d, 1));
-    KEEL_TRY(solve_and_check(a, KEEL_METHOD_SCHUR, d, t->b, t->x));
-    KEEL_TRY(solve_and_check(a, KEEL_METHOD_DENSE_SCHUR, d, t->b, t->x));
+    KEEL_TRY(solve_and_check(a, KEEL_METHOD_SCHUR, d, t->b, t->x, keel_sparse_cols(a)));
+    KEEL_TRY(solve_and_check(a, KEEL_METHOD_DENSE_SCHUR, d, t->b, t->x, keel_sparse_cols(a)));
 done:
     keel_vector_destroy(d);
     keel_sparse_destroy(a);

@@ -49,7 +49,8 @@ KEEL_API keel_status keel_device_validate(keel_device device);
 KEEL_API keel_status keel_device_parse(const char *text, keel_device *device);
 
 /** The device for a job that will move about this many bytes through memory: a working GPU if the
- *  job repays starting one, else KEEL_CPU. A small job does not start the driver. */
+ *  job repays starting one, else KEEL_CPU. A small job does not start the driver; once that runs, a
+ * smaller job repays the GPU. */
 KEEL_API keel_device keel_device_for_job(double bytes_moved);
 
 /** That verdict on the job alone, whether or not there is a GPU. */

@@ -15,6 +15,7 @@ from . import _array
 from ._runtime import CPU
 
 F32, F64 = np.dtype(np.float32), np.dtype(np.float64)
+I32, I64 = np.dtype(np.int32), np.dtype(np.int64)
 
 
 class Library(abc.ABC):
@@ -70,9 +71,9 @@ class SciPy(NumPy):
     def csr(self, matrix: Any) -> tuple[Any, Any, Any] | None:
         csr = matrix.tocsr()
         values, offsets, columns = csr.data, csr.indptr, csr.indices
-        if len(columns) != offsets[-1]:
+        if len(columns) != offsets.item(-1):
             values, columns = values[: offsets[-1]], columns[: offsets[-1]]
-        kind = np.int32 if offsets.dtype == columns.dtype == np.int32 else np.int64
+        kind = I32 if offsets.dtype is columns.dtype is I32 else I64
         return values, np.ascontiguousarray(offsets, kind), np.ascontiguousarray(columns, kind)
 
 
@@ -185,8 +186,7 @@ class DLPack(Library):
         return array
 
 
-@functools.cache
-def _library_of(kind: type) -> Library:
+def _find_library(kind: type) -> Library:
     modules = [base.__module__ + "." for base in kind.__mro__]
     known: dict[str, Callable[[], Library]] = {
         "numpy.": NumPy,
@@ -201,19 +201,19 @@ def _library_of(kind: type) -> Library:
     return DLPack() if hasattr(kind, "__dlpack__") else NumPy()
 
 
+library_of: Callable[[Any], Library] = functools.cache(_find_library)
+
+
 class Input:
     """A caller's vector or matrix, ready for _core."""
 
-    __slots__ = ("array", "given", "library", "operand")
+    __slots__ = ("array", "given", "library", "operand", "shape")
 
     def __init__(self, given: Any, name: str) -> None:
         self.given = given
-        self.library = library = library_of(given)
+        self.library = library = library_of(type(given))
         self.array = array = library.reals(given, name)
-        _array.check_axes(array.shape, name)
+        self.shape = shape = tuple(array.shape)
+        if not 0 < len(shape) < 3:
+            _array.check_axes(shape, name)
         self.operand = library.operand(array)
-
-
-def library_of(array: Any) -> Library:
-    kind: Any = type(array)
-    return _library_of(kind)

@@ -25,31 +25,23 @@ class Matrix:
         self._plan(A, device, deterministic, CPU)
 
     def _plan(self, a: Any, device: Any, deterministic: bool, nearby: int) -> Self:
-        library = library_of(a)
-        if len(getattr(a, "shape", (0, 0))) != 2:
-            raise ValueError(f"A must be a matrix, but has the shape {tuple(a.shape)}")
-        csr = library.csr(a)
-        if csr:
-            values, shape = library.reals(csr[0], "A"), a.shape
-            offsets, columns = library.operand(csr[1]), library.operand(csr[2])
-            entries = len(values)
-        else:
-            values, offsets, columns = library.reals(a, "A"), None, None
-            shape = values.shape
-            if len(shape) != 2:
-                raise ValueError(f"A must be a matrix, but has the shape {shape}")
-            entries = shape[0] * shape[1]
-        self.shape: tuple[int, int] = (int(shape[0]), int(shape[1]))
+        library = library_of(type(a))
+        shape = getattr(a, "shape", None)
+        csr = library.csr(a) if shape and len(shape) == 2 else None
+        values = library.reals(csr[0] if csr else a, "A")
+        shape = shape or values.shape
+        if len(shape) != 2:
+            raise ValueError(f"A must be a matrix, but has the shape {tuple(shape)}")
+        rows, cols = int(shape[0]), int(shape[1])
+        entries = values.shape[0] if csr else rows * cols
+        self.shape = rows, cols
         self.dtype = F32 if library.is_single(values) else F64
         self.stream = _stream_for(device, library.device(values), nearby, entries)
         self._transposed = False
+        operand = library.operand
+        offsets, columns = (operand(csr[1]), operand(csr[2])) if csr else (None, None)
         self._handle = _core.matrix_create(
-            self.stream._handle,
-            *self.shape,
-            deterministic,
-            library.operand(values),
-            offsets,
-            columns,
+            self.stream._handle, rows, cols, deterministic, operand(values), offsets, columns
         )
         return self
 
@@ -67,17 +59,17 @@ class Matrix:
     def set_values(self, values: Any) -> None:
         """Take a vector of new values: in the order of A's CSR form, or by rows if A was dense."""
         given = Input(values, "the values")
-        if len(given.array.shape) != 1:
-            raise ValueError(f"the values must be a vector, not {tuple(given.array.shape)}")
+        if len(given.shape) != 1:
+            raise ValueError(f"the values must be a vector, not {given.shape}")
         _core.matrix_set_values(self._handle, given.operand)
 
     def _room_for(self, given: Input, name: str, takes: int, gives: int) -> tuple[Any, Any]:
         """An array of the caller's kind for a result with `gives` rows, and its operand."""
-        library, shape = given.library, given.array.shape
+        library, shape = given.library, given.shape
         if shape[0] != takes:
-            raise ValueError(f"A has the shape {self.shape}, but {name} has {tuple(shape)}")
+            raise ValueError(f"A has the shape {self.shape}, but {name} has {shape}")
         single = self.dtype is F32 and library.is_single(given.array)
-        return library.empty(given, (gives, *shape[1:]), single)
+        return library.empty(given, (gives,) if len(shape) == 1 else (gives, shape[1]), single)
 
     def _multiply(self, x: Any, transposed: bool) -> Any:
         given = Input(x, "x")

@@ -110,14 +110,16 @@ class Solver:
 
 def _shaped(array: Any, name: str, shape: tuple[int, ...]) -> Input:
     given = Input(array, name)
-    if tuple(given.array.shape) != tuple(shape):
-        raise ValueError(f"{name} has the shape {tuple(given.array.shape)}, not {tuple(shape)}")
+    if given.shape != tuple(shape):
+        raise ValueError(f"{name} has the shape {given.shape}, not {tuple(shape)}")
     return given
 
 
 def _solver_for(a: Any, b: Input, method: str, preconditioner: str, device: Any) -> Solver:
-    matrix = matrix_for(a, device, b.library.device(b.array))
-    return Solver(matrix, method=method, preconditioner=preconditioner)
+    solver = Solver.__new__(Solver)
+    solver.matrix = matrix = matrix_for(a, device, b.library.device(b.array))
+    solver._handle = _core.solver_create(matrix._handle, method, preconditioner)
+    return solver
 
 
 def lstsq(

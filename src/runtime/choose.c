@@ -59,14 +59,14 @@ keel_status keel_device_choose(int least_sm_version, int64_t least_free_bytes, k
 
 bool keel_job_repays_gpu(double bytes_moved)
 {
-    /* Once the driver runs, what is left is the cost of launches and of waiting for them. */
-    const double gpu_start_seconds =
-                     keel__cuda_running() || keel_device_current() != KEEL_CPU ? 0.02 : 0.4,
-                 bytes_per_thread_second = 4e9, most_per_second = 4e10;
+    const double gpu_start_seconds = 0.4, launch_seconds = 0.02; /* all of a job's, and the waits */
+    const double bytes_per_thread_second = 4e9, most_per_second = 4e10;
     keel_device_properties cpu;
     if (keel_device_get_properties(KEEL_CPU, &cpu) != KEEL_OK) return false;
     double seconds = bytes_moved / fmin(cpu.processors * bytes_per_thread_second, most_per_second);
-    return seconds > gpu_start_seconds;
+    return seconds > gpu_start_seconds ||
+           (seconds > launch_seconds &&
+            (keel__cuda_running() || keel_device_current() != KEEL_CPU));
 }
 
 keel_device keel_device_for_job(double bytes_moved)
