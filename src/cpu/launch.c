@@ -74,13 +74,6 @@ static void run_part(void *context, int part, int64_t begin, int64_t end)
         launch->kernel->run(launch->args, &launch->shape, begin, end, &r->part[part]);
 }
 
-/* The whole team meets at a launch's end, which the work of only a few parts does not repay. */
-static int64_t grain_for(const keel__queue *queue, const packed_launch *launch)
-{
-    bool repays = launch->range.count / launch->grain >= 2 + queue->processors / 4;
-    return repays ? launch->grain : INT64_MAX;
-}
-
 enum { FIXED_PARTS = 64 };
 
 static int fixed_parts(const packed_launch *launch)
@@ -107,7 +100,7 @@ static void run(const keel__queue *queue, const void *arguments)
     if (launch->range.repeatable)
         keel__cpu_share(queue, parts, 1, run_fixed_parts, &r);
     else
-        parts = keel__cpu_share(queue, launch->range.count, grain_for(queue, launch), run_part, &r);
+        parts = keel__cpu_share(queue, launch->range.count, launch->grain, run_part, &r);
     if (!launch->kernel->finish) return;
     double sum[KEEL__MAX_SUMS] = {0};
     for (int p = 0; p < parts; p++)
