@@ -3,13 +3,14 @@ BUILD ?= build
 CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+OPTIONAL = bzip2 $(if $(findstring KEEL_MPI=OFF,$(CMAKE_FLAGS)),,mpi)
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all run test test-install lint install deb wheel clean
 
 all:
 	@scripts/install-missing build
-	@$(if $(findstring KEEL_MPI=OFF,$(CMAKE_FLAGS)),,scripts/install-missing mpi || echo "Going on without MPI.")
+	@for part in $(OPTIONAL); do scripts/install-missing $$part || echo "Going on without $$part."; done
 	cmake -S . -B "$(BUILD)" $(CMAKE_FLAGS)
 	cmake --build "$(BUILD)" --parallel $(JOBS)
 
@@ -37,6 +38,7 @@ deb: all
 
 wheel:
 	@scripts/install-missing build
+	@scripts/install-missing bzip2
 	python3 -m pip wheel --no-deps --wheel-dir "$(BUILD)" .
 
 clean:
