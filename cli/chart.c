@@ -105,7 +105,7 @@ static keel_status write_curve(keel_writer *w, const chart *c, const axes *a)
     for (const chart_point *p = c->points; p < c->points + c->count; p++) {
         char placement[64];
         snprintf(placement, sizeof placement, "x=\"%d\" y=\"%d\" fill=\"#1f5fa8\"",
-                 (int)across(a, p->x), (int)down(a, log10(p->y)) - 6);
+                 (int)across(a, p->x), TOP - 5);
         if (p->label) KEEL_PASS(write_label(w, placement, p->label));
     }
     return KEEL_OK;
