@@ -1,5 +1,5 @@
-add_executable(keel-bench main.c alloc.c blas.c bundle.c chain.c dense.c matrices.c replay.c
-                          runtime.c solve.c sparse.c transfer.c)
+add_executable(keel-bench main.c alloc.c arrays.c blas.c bundle.c chain.c dense.c launch.c matrices.c
+                          replay.c report.c runtime.c solve.c sparse.c timing.c transfer.c upkeep.c)
 keel_embed(keel-bench camera_source ../examples/bundle_adjust/camera.h)
 keel_embed(keel-bench split_camera_source split_camera.h)
 find_package(LAPACK REQUIRED)

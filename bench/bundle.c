@@ -148,10 +148,12 @@ keel_status suite_bundle(const bench *b)
                   {"large collection", {4000, 1000000, 5, 8, COLLECTION}},
                   {"many shared lenses", {2000, 500000, 5, 9, .lenses = 20}}};
     if (b->bal) return time_scene(b, b->bal, NULL);
-    for (int i = 0; i < LENGTH(scenes); i++)
-        if (2 * (double)scenes[i].recipe.points * scenes[i].recipe.mean_track <=
-                (double)b->largest &&
-            is_wanted(b, scenes[i].label))
-            KEEL_PASS(time_scene(b, scenes[i].label, &scenes[i].recipe));
+    for (int i = 0; i < LENGTH(scenes); i++) {
+        scene_recipe recipe = scenes[i].recipe;
+        recipe.points = llround((double)recipe.points * b->scale);
+        if (2 * (double)recipe.points * recipe.mean_track <= (double)b->largest &&
+            matches(b->only_cases, scenes[i].label))
+            KEEL_PASS(time_scene(b, scenes[i].label, &recipe));
+    }
     return KEEL_OK;
 }

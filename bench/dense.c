@@ -5,10 +5,10 @@
 
 #include <stdlib.h>
 
-typedef enum operation { GEMM, GEMM_HOST, SANDWICH, CHOLESKY, QR, BLOCK_GEMM } operation;
+typedef enum routine { GEMM, GEMM_HOST, SANDWICH, CHOLESKY, QR, BLOCK_GEMM } routine;
 
 typedef struct dense_case {
-    operation op;
+    routine op;
     int m, n, k, count;
 } dense_case;
 
@@ -106,7 +106,7 @@ static keel_status time_case(const bench *b, dense_case is, dense_peer *peer)
     snprintf(label, sizeof label, is.count > 1 ? "%d x %d x %d, %d of them" : "%d x %d x %d", is.m,
              is.k, is.n, is.count);
     result r = {"dense", names[is.op], label, is.m};
-    if (!is_wanted(b, r.op)) return KEEL_OK;
+    if (!matches(b->only_cases, label) || !matches(b->only_ops, r.op)) return KEEL_OK;
     keel_status status;
     operands o = {is, b};
     storage stored[] = {{1}, {2}, {3}, {4}};
@@ -139,6 +139,14 @@ done:
         free(stored[i].host);
     }
     return status;
+}
+
+/* A batch gets longer, and a single matrix larger. */
+static dense_case scaled(dense_case c, double scale)
+{
+    double side = c.count > 1 ? 1 : sqrt(scale);
+    return (dense_case){c.op, (int)(c.m * side), c.n > 1 ? (int)(c.n * side) : 1, (int)(c.k * side),
+                        c.count > 1 ? (int)(c.count * scale) : 1};
 }
 
 keel_status suite_dense(const bench *b)
@@ -185,9 +193,11 @@ keel_status suite_dense(const bench *b)
         return KEEL_FAIL(KEEL_ERR_UNAVAILABLE, "keel-bench was built without cuBLAS and cuSOLVER");
     dense_peer *of[] = {peers->gemm,     peers->gemm_host, peers->sandwich,
                         peers->cholesky, peers->qr,        on_gpu ? peers->gemm : NULL};
-    for (const dense_case *c = cases; c < cases + LENGTH(cases); c++)
-        if (of[c->op] && c->m <= b->largest && c->n <= b->largest && c->k <= b->largest &&
-            (on_gpu || c->k < 4096))
-            KEEL_PASS(time_case(b, *c, of[c->op]));
+    for (int i = 0; i < LENGTH(cases); i++) {
+        dense_case c = scaled(cases[i], b->scale);
+        if (of[c.op] && c.m <= b->largest && c.n <= b->largest && c.k <= b->largest &&
+            (on_gpu || cases[i].k < 4096))
+            KEEL_PASS(time_case(b, c, of[c.op]));
+    }
     return KEEL_OK;
 }

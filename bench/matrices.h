@@ -14,19 +14,24 @@ typedef struct block_matrix {
     double *d; /* over all columns */
 } block_matrix;
 
+struct factors;
+
+/* What a case serves for, besides the products. */
+enum { FOR_CG = 1, FOR_CGNR = 2, FOR_UPKEEP = 4, FOR_EXACT_SUMS = 8 };
+
 typedef struct matrix_case {
     const char *label;
     int64_t cells; /* roughly */
-    keel_status (*draw)(const int64_t *size, block_matrix *m);
+    keel_status (*draw)(const int64_t *size, double scale, block_matrix *m);
     int64_t size[3];
+    int uses;
 } matrix_case;
 
-extern const matrix_case matrix_cases[];
-extern const int matrix_case_count;
+/* Draws each wanted case that has any of `uses`, or every one for 0, and hands it to `work`. */
+keel_status for_each_matrix(const bench *b, int uses,
+                            keel_status (*work)(const bench *b, const matrix_case *c,
+                                                struct factors *f));
 
-/* Release the matrix even if this fails. */
-keel_status draw_matrix(const matrix_case *c, block_matrix *m);
-void release_matrix(block_matrix *m);
 double *random_array(int64_t count, double low, double high, uint64_t seed);
 
 /* chain.c: a product as the peers take it, in steps y = alpha A x + beta y with A in CSR. */

@@ -13,16 +13,16 @@ static const char usage[] =
 
 enum { MOST_IDS = 1 << 26 };
 
-typedef struct operation {
+typedef struct event {
     int64_t id, bytes; /* -1 bytes for a free */
-} operation;
+} event;
 
 typedef struct trace {
-    operation *operations;
+    event *events;
     int64_t count, room, ids;
 } trace;
 
-static keel_status read_operation(keel_reader *reader, bool *live, operation *o)
+static keel_status read_event(keel_reader *reader, bool *live, event *o)
 {
     const char *word;
     KEEL_PASS(keel_reader_word(reader, "a or f", &word));
@@ -50,13 +50,13 @@ static keel_status read_trace(const char *path, trace *t)
         if (next == -1 && t->count > 0) break;
         if (t->count == t->room) {
             t->room = 2 * t->room + 1024;
-            operation *grown = realloc(t->operations, (size_t)t->room * sizeof *grown);
+            event *grown = realloc(t->events, (size_t)t->room * sizeof *grown);
             if (!grown) KEEL_TRY(KEEL_FAIL(KEEL_ERR_MEMORY, "out of host memory"));
-            t->operations = grown;
+            t->events = grown;
         }
-        operation *o = &t->operations[t->count++];
-        *o = (operation){0, -1};
-        KEEL_TRY(read_operation(reader, live, o));
+        event *o = &t->events[t->count++];
+        *o = (event){0, -1};
+        KEEL_TRY(read_event(reader, live, o));
         if (o->id >= t->ids) t->ids = o->id + 1;
     }
 done:
@@ -71,7 +71,7 @@ static keel_status run_trace(keel_stream *stream, const trace *t, double *second
     keel_status status = KEEL_OK;
     void **blocks = host_array(t->ids, sizeof *blocks);
     double started = keel_clock();
-    for (const operation *o = t->operations; o < t->operations + t->count; o++) {
+    for (const event *o = t->events; o < t->events + t->count; o++) {
         KEEL_TRY(o->bytes >= 0 ? keel_alloc(stream, o->bytes, &blocks[o->id])
                                : keel_free(stream, blocks[o->id]));
         if (o->bytes < 0) blocks[o->id] = NULL;
@@ -129,6 +129,6 @@ keel_status command_replay(int argc, char **argv)
     }
 done:
     keel_stream_destroy(b.stream);
-    free(t.operations);
+    free(t.events);
     return status;
 }

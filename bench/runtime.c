@@ -1,79 +1,93 @@
-/* The runtime suite: what keel adds to a launch, and the loading of a cached kernel. */
+/* The runtime suite: calls that move no data. One that makes something also destroys it. */
 #include "bench.h"
 
-#ifdef BENCH_CUDA
-#include <cuda.h>
-#include <dlfcn.h>
-#include <string.h>
-
-static const keel_kernel_source source = {
-    "extern \"C\" __global__ void touch(int *p) { if (p) *p = 1; }", "touch"};
-
-typedef struct launching {
+typedef struct fixture {
+    keel_device device;
     keel_stream *stream;
-    keel_kernel *kernel;
-    __typeof__(cuLaunchKernel) *driver_launch;
-    CUfunction function;
-    CUstream native;
-    void *argument;
-} launching;
+    keel_event *event;
+    keel_graph *graph;
+    void *block;
+} fixture;
 
-static keel_status by_keel(void *context)
+KEEL_RANGE_KERNEL(touch, (char *x;), args->x[i] = 1;)
+
+static keel_status launch(const fixture *f)
 {
-    launching *l = context;
-    return keel_kernel_launch(l->kernel, l->stream, &(keel_launch){{1}, {32}},
-                              (void *[]){&l->argument});
+    return keel_for_each(f->stream, &touch, 1, &(touch_args){f->block});
 }
 
-static keel_status by_driver(void *context)
+static keel_status make_stream(const fixture *f)
 {
-    launching *l = context;
-    CUresult code = l->driver_launch(l->function, 1, 1, 1, 32, 1, 1, 0, l->native,
-                                     (void *[]){&l->argument}, NULL);
-    return code == CUDA_SUCCESS ? KEEL_OK : KEEL_CHECK_DRIVER(code);
-}
-
-static keel_status load(void *context)
-{
-    keel_kernel *kernel;
-    KEEL_PASS(keel_kernel_compile(keel_stream_device(context), &source, &kernel));
-    keel_kernel_destroy(kernel);
+    keel_stream *stream;
+    KEEL_PASS(keel_stream_create(f->device, &stream));
+    keel_stream_destroy(stream);
     return KEEL_OK;
 }
 
+static keel_status make_event(const fixture *f)
+{
+    keel_event *event;
+    KEEL_PASS(keel_event_create(f->device, false, &event));
+    keel_event_destroy(event);
+    return KEEL_OK;
+}
+
+static keel_status make_graph(fixture *f)
+{
+    keel_graph_destroy(f->graph);
+    f->graph = NULL;
+    KEEL_PASS(keel_capture_begin(f->stream));
+    keel_status launched = launch(f), ended = keel_capture_end(f->stream, &f->graph);
+    return launched != KEEL_OK ? launched : ended;
+}
+
+static keel_status enter_scope(const fixture *f)
+{
+    KEEL_SCOPE(scope);
+    return keel_scope_stream(&scope, f->stream);
+}
+
+static keel_status take_pinned(const fixture *f)
+{
+    void *block;
+    KEEL_PASS(keel_alloc_pinned(f->stream, 4096, &block));
+    return keel_free(f->stream, block);
+}
+
+#define CALLS(X)                                                                                   \
+    X(properties, 0, keel_device_get_properties(f->device, &(keel_device_properties){0}))          \
+    X(free_bytes, 0, keel_device_free_bytes(f->device, &(int64_t){0}))                             \
+    X(stream_create, 0, make_stream(f))                                                            \
+    X(stream_wait, 0, keel_stream_wait(f->stream))                                                 \
+    X(scope, 0, enter_scope(f))                                                                    \
+    X(event_create, 0, make_event(f))                                                              \
+    X(event_record, 0, keel_event_record(f->event, f->stream))                                     \
+    X(wait_event, 0, keel_stream_wait_event(f->stream, f->event))                                  \
+    X(for_each, 0, launch(f))                                                                      \
+    X(capture, 0, make_graph(f))                                                                   \
+    X(graph_launch, 0, keel_graph_launch(f->graph, f->stream))                                     \
+    X(alloc_pinned, 0, take_pinned(f))                                                             \
+    X(mark_used, 0, keel_mark_used(f->stream, f->block))                                           \
+    X(tag, 0, keel_tag(f->block, "a block"))                                                       \
+    X(pool_stats, 0, keel_pool_get_stats(f->device, KEEL_DEVICE_MEMORY, &(keel_pool_stats){0}))
+
+CALLS(DEFINE_OPERATION)
+
 keel_status suite_runtime(const bench *b)
 {
-    keel_device device = keel_stream_device(b->stream);
-    if (device == KEEL_CPU) return KEEL_OK;
+    static const operation calls[] = {CALLS(LIST_OPERATION)};
     keel_status status;
-    launching l = {b->stream, .native = keel_stream_native(b->stream)};
-    void *symbol = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuLaunchKernel");
-    memcpy(&l.driver_launch, &symbol, sizeof symbol);
-    KEEL_TRY(keel_kernel_compile(device, &source, &l.kernel));
-    l.function = keel_kernel_native(l.kernel);
-
-    /* In turns and the best of each, since the difference is far below the drift. */
-    result launch = {"runtime", "launch", "empty kernel", 1, INFINITY};
-    for (int turn = 0; turn < 5; turn++) {
-        double ours, theirs;
-        KEEL_TRY(time_work(b, by_driver, &l, &theirs));
-        KEEL_TRY(time_work(b, by_keel, &l, &ours));
-        offer_peer(&launch, "cuLaunchKernel", theirs);
-        launch.keel_s = fmin(launch.keel_s, ours);
-    }
-    report(b, &launch);
-
-    result loading = {"runtime", "load", "from the disk cache", 1};
-    KEEL_TRY(time_work(b, load, b->stream, &loading.keel_s));
-    report(b, &loading);
+    fixture f = {keel_stream_device(b->stream), b->stream};
+    KEEL_TRY(keel_event_create(f.device, false, &f.event));
+    KEEL_TRY(keel_alloc(f.stream, 1, &f.block));
+    KEEL_TRY(launch(&f));
+    KEEL_TRY(make_graph(&f));
+    KEEL_TRY(
+        time_operations(b, calls, LENGTH(calls), &f, 1, (result){"runtime", .label = "a call", 1}));
+    KEEL_TRY(time_launches(b));
 done:
-    keel_kernel_destroy(l.kernel);
+    keel_graph_destroy(f.graph);
+    keel_event_destroy(f.event);
+    keel_free(f.stream, f.block);
     return status;
 }
-#else
-keel_status suite_runtime(const bench *b)
-{
-    (void)b;
-    return KEEL_OK; /* all its cases are about a GPU */
-}
-#endif

@@ -2,8 +2,6 @@
  */
 #include "matrices.h"
 
-#include <string.h>
-
 typedef struct solving {
     keel_solver *solver;
     keel_vector *b, *x;
@@ -60,33 +58,22 @@ done:
     return status;
 }
 
-static keel_status time_case(const bench *b, const matrix_case *c, bool scalar)
+static keel_status time_case(const bench *b, const matrix_case *c, factors *host)
 {
     keel_status status;
-    block_matrix m = {0};
-    factors host = {&m};
     keel_sparse *a = NULL;
-    KEEL_TRY(draw_matrix(c, &m));
-    if (scalar) make_definite(&m);
-    KEEL_TRY(keel_sparse_from_structure(b->stream, &m.s, NULL, &a));
-    KEEL_TRY(keel_sparse_set_values(a, KEEL_F64, m.values));
-    KEEL_TRY(time_method(b, &host, a, scalar ? KEEL_METHOD_CG : KEEL_METHOD_CGNR, c->label));
-    if (scalar) KEEL_TRY(time_method(b, &host, a, KEEL_METHOD_LSMR, c->label));
+    bool scalar = c->uses & FOR_CG;
+    if (scalar) make_definite(host->m);
+    KEEL_TRY(keel_sparse_from_structure(b->stream, &host->m->s, NULL, &a));
+    KEEL_TRY(keel_sparse_set_values(a, KEEL_F64, host->m->values));
+    KEEL_TRY(time_method(b, host, a, scalar ? KEEL_METHOD_CG : KEEL_METHOD_CGNR, c->label));
+    if (scalar) KEEL_TRY(time_method(b, host, a, KEEL_METHOD_LSMR, c->label));
 done:
     keel_sparse_destroy(a);
-    release_factors(&host);
-    release_matrix(&m);
     return status;
 }
 
 keel_status suite_solve(const bench *b)
 {
-    for (const matrix_case *c = matrix_cases; c < matrix_cases + matrix_case_count; c++) {
-        bool scalar = strstr(c->label, "7-point") && !strstr(c->label, "27"),
-             blocks = strstr(c->label, " 49 ") || strstr(c->label, " 356 ") ||
-                      strstr(c->label, "pose") || !strcmp(c->label, "elasticity");
-        if ((scalar || blocks) && c->cells <= b->largest && is_wanted(b, c->label))
-            KEEL_PASS(time_case(b, c, scalar));
-    }
-    return KEEL_OK;
+    return for_each_matrix(b, FOR_CG | FOR_CGNR, time_case);
 }

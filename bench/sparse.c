@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct operands {
     const bench *b;
@@ -168,29 +167,22 @@ done:
     return status;
 }
 
-static keel_status time_case(const bench *b, const matrix_case *c)
+static keel_status time_case(const bench *b, const matrix_case *c, factors *host)
 {
     keel_status status;
-    block_matrix m = {0};
-    factors host = {&m};
-    float *floats = NULL;
-    KEEL_TRY(draw_matrix(c, &m));
-    floats = host_array(m.entries, sizeof *floats);
-    for (int64_t i = 0; i < m.entries; i++) floats[i] = (float)m.values[i];
-    KEEL_TRY(time_matrix((operands){b, &host, {KEEL_F64}, m.values}, c->label));
-    KEEL_TRY(time_matrix((operands){b, &host, {KEEL_F32}, floats}, c->label));
-    if (strcmp(c->label, "bundle, 356 cameras") == 0 || strcmp(c->label, "elasticity") == 0)
-        KEEL_TRY(time_matrix((operands){b, &host, {.deterministic = true}, m.values}, c->label));
+    const block_matrix *m = host->m;
+    float *floats = host_array(m->entries, sizeof *floats);
+    for (int64_t i = 0; i < m->entries; i++) floats[i] = (float)m->values[i];
+    KEEL_TRY(time_matrix((operands){b, host, {KEEL_F64}, m->values}, c->label));
+    KEEL_TRY(time_matrix((operands){b, host, {KEEL_F32}, floats}, c->label));
+    if (c->uses & FOR_EXACT_SUMS)
+        KEEL_TRY(time_matrix((operands){b, host, {.deterministic = true}, m->values}, c->label));
 done:
     free(floats);
-    release_factors(&host);
-    release_matrix(&m);
     return status;
 }
 
 keel_status suite_sparse(const bench *b)
 {
-    for (const matrix_case *c = matrix_cases; c < matrix_cases + matrix_case_count; c++)
-        if (c->cells <= b->largest && is_wanted(b, c->label)) KEEL_PASS(time_case(b, c));
-    return KEEL_OK;
+    return for_each_matrix(b, 0, time_case);
 }

@@ -77,7 +77,7 @@ done:
 
 keel_status suite_transfer(const bench *b)
 {
-    for (int64_t bytes = 4 << 10; bytes <= 1 << 30 && bytes <= b->largest; bytes *= 4)
-        KEEL_PASS(time_size(b, bytes));
+    for (int power = 12; power <= 30 && ldexp(b->scale, power) <= (double)b->largest; power += 2)
+        KEEL_PASS(time_size(b, (int64_t)ldexp(b->scale, power)));
     return keel_pool_trim_all();
 }

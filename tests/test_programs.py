@@ -54,6 +54,14 @@ def test_wrong_usage_is_status_2(command):
     assert "--help" in run(*command.split(), status=2).stderr
 
 
+@pytest.mark.parametrize("suite", ["runtime", "arrays", "upkeep"])
+def test_bench_runs_every_call_of_a_suite(device, suite):
+    done = run("keel-bench", suite, "--largest", 56000, "--device", device, "--json")
+    rows = [json.loads(line) for line in done.stdout.splitlines()]
+    assert len({row["op"] for row in rows}) >= 15
+    assert all(row["suite"] == suite and row["keel_s"] > 0 for row in rows)
+
+
 def test_bench_reports_the_schur_product_beside_its_floor(device):
     done = run("keel-bench", "sparse", "--largest", 100000, "--device", device, "--json")
     schur = next(r for r in map(json.loads, done.stdout.splitlines()) if r["op"] == "schur")
