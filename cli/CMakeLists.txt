@@ -1,4 +1,4 @@
-add_library(keel_program STATIC program.c chart.c json.c status_line.c)
+add_library(keel_program STATIC program.c arguments.c chart.c json.c status_line.c)
 # It and keel_scene serve with either library: a program gets the static one unless it asks.
 target_include_directories(keel_program PUBLIC . ../include)
 target_link_libraries(keel_program INTERFACE

@@ -9,7 +9,8 @@ if(NOT Python_FOUND)
     return()
 endif()
 
-add_library(keel_python MODULE core/dlpack.c core/module.c core/solving.c core/streams.c)
+add_library(keel_python MODULE core/dlpack.c core/module.c core/operands.c core/solving.c
+                               core/streams.c)
 set_target_properties(keel_python PROPERTIES PREFIX "" OUTPUT_NAME _core.abi3
                       LIBRARY_OUTPUT_DIRECTORY keel)
 target_link_libraries(keel_python PRIVATE keel_static Python::Module)

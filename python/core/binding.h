@@ -51,6 +51,12 @@ typedef struct line {
 void line_lock(line *l);
 keel_status line_unlock(line *l, keel_status status);
 
+/* Sets l->callers. */
+keel_status line_borrow(line *l, keel_device device, void *native);
+
+/* Holds the later work of the line, or of the caller's stream on its GPU, until the other's. */
+keel_status line_order(line *l, void *native, bool line_leads);
+
 /* An object that was made on a stream, or from another such object, which it keeps alive. */
 typedef struct handle {
     void *object;
@@ -65,6 +71,11 @@ PyObject *handle_new(handle made);
 
 /* A converter for "O&". The Python side passes the right kind. */
 int to_handle(PyObject *capsule, void *handle_pointer);
+
+#define STREAM_FUNCTIONS(X)                                                                        \
+    X(stream_create) X(stream_wait) X(stream_lead) X(scope_enter) X(scope_leave) X(allocate) X(copy)
+
+/* operands.c */
 
 /* Another library's contiguous array: a buffer, or the tuple
  * (address, item size, rows, columns, by rows, device, stream). None gives no data. */
@@ -90,9 +101,6 @@ typedef struct errand {
 } errand;
 
 keel_status run_errand(line *l, errand e);
-
-#define STREAM_FUNCTIONS(X)                                                                        \
-    X(stream_create) X(stream_wait) X(stream_lead) X(scope_enter) X(scope_leave) X(allocate) X(copy)
 
 /* solving.c */
 #define SOLVING_FUNCTIONS(X)                                                                       \

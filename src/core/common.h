@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <keel/status.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,6 +48,13 @@ void keel__error_restore(const keel__kept_error *kept);
 
 /* bytes = count * size, unless that is negative or overflows. */
 keel_status keel__bytes(int64_t count, size_t size, int64_t *bytes);
+
+/* The place of a name among `names`, which end with NULL, in any letter case. */
+keel_status keel__find_name(const char *name, const char *const *names, const char *what,
+                            int *number);
+
+/* The thread takes no signals: those belong to the application's. */
+bool keel__thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
 /* Whether the text is a name that may be put into a kernel's source. */
 static inline bool keel__is_identifier(const char *text)

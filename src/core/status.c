@@ -54,13 +54,6 @@ void keel_set_error(const char *format, ...)
     keel__error_restore(&message);
 }
 
-keel_status keel__bytes(int64_t count, size_t size, int64_t *bytes)
-{
-    KEEL__REQUIRE(count >= 0 && !__builtin_mul_overflow(count, size, bytes),
-                  "%" PRId64 " elements of %zu bytes is not a possible size", count, size);
-    return KEEL_OK;
-}
-
 double keel_clock(void)
 {
     struct timespec now;

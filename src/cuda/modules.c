@@ -151,8 +151,8 @@ keel_status keel__modules_load(const keel__queue *queue, const keel__launch *lau
         errands[started] = (errand){queue, &launches[i]};
         if (!find_function(queue->device, &launches[i]) &&
             !find_module(queue->device, &launches[i]))
-            started += pthread_create(&errands[started].thread, NULL, load_quietly,
-                                      &errands[started]) == 0;
+            started +=
+                keel__thread_start(&errands[started].thread, load_quietly, &errands[started]);
     }
     for (int i = 0; i < started; i++) pthread_join(errands[i].thread, NULL);
     for (int i = 0; i < count; i++)

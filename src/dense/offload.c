@@ -1,7 +1,5 @@
 #include "dense/offload.h"
 
-#include <signal.h>
-
 typedef struct shift {
     keel__piece_function *work;
     void *context;
@@ -30,13 +28,9 @@ keel_status keel__work_through(int64_t pieces, int workers, keel__piece_function
     shift s = {work, context, pieces};
     pthread_t threads[KEEL__MOST_WORKERS];
     int started = 0;
-    sigset_t all, before; /* signals belong to the application's threads */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     while (started + 1 < keel__min(keel__min(workers, pieces), KEEL__MOST_WORKERS) &&
-           pthread_create(&threads[started], NULL, work_shift, &s) == 0)
+           keel__thread_start(&threads[started], work_shift, &s))
         started++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     work_shift(&s);
     while (started > 0) pthread_join(threads[--started], NULL);
     if (s.status != KEEL_OK) keel__error_restore(&s.error);

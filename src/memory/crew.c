@@ -4,7 +4,6 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 
 enum { MOST_HELPERS = 15 };
@@ -54,16 +53,9 @@ static int muster(int wanted)
         for (int i = 0; i < crew.helpers; i++)
             pthread_setaffinity_np(crew.threads[i], sizeof cpus, &cpus);
     crew.cpus = cpus;
-    if (crew.helpers >= wanted) return wanted;
-
-    sigset_t all, before; /* signals belong to the application's threads */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    while (crew.helpers < wanted &&
-           pthread_create(&crew.threads[crew.helpers], NULL, help, NULL) == 0)
+    while (crew.helpers < wanted && keel__thread_start(&crew.threads[crew.helpers], help, NULL))
         pthread_setname_np(crew.threads[crew.helpers++], "keel-copy");
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return crew.helpers;
+    return (int)keel__min(crew.helpers, wanted);
 }
 
 int keel__crew_hire(int wanted, void (*work)(void *context), void *context)

@@ -3,35 +3,28 @@
 
 #include "memory/ring.h"
 
-#include <strings.h>
-
 _Atomic(keel__pool *) keel__pools[KEEL__POOLS];
 
-static const char *const source_names[] = {"default", "slabs", "growable", "driver", "debug"};
+static const char *const source_names[] = {"default", "slabs", "growable", "driver", "debug", NULL};
 
 const char *keel_pool_source_name(keel_pool_source source)
 {
-    return (unsigned)source < KEEL__LENGTH(source_names) ? source_names[source] : "unknown";
+    return (unsigned)source <= KEEL_POOL_DEBUG ? source_names[source] : "unknown";
 }
 
 keel_status keel_pool_source_parse(const char *name, keel_pool_source *source)
 {
-    KEEL__NOT_NULL(name);
     KEEL__NOT_NULL(source);
-    for (int i = 0; i < KEEL__LENGTH(source_names); i++) {
-        if (strcasecmp(name, source_names[i]) != 0) continue;
-        *source = (keel_pool_source)i;
-        return KEEL_OK;
-    }
-    return KEEL_FAIL(KEEL_ERR_ARG,
-                     "\"%s\" is not a pool source: write slabs, growable, driver or debug", name);
+    int number;
+    KEEL_PASS(keel__find_name(name, source_names, "pool source", &number));
+    *source = (keel_pool_source)number;
+    return KEEL_OK;
 }
 
 static keel_status resolve_source(const keel__pool *pool, keel_pool_source *source)
 {
     const char *variable = getenv("KEEL_POOL");
-    KEEL__REQUIRE((unsigned)*source < KEEL__LENGTH(source_names), "%d is not a pool source",
-                  (int)*source);
+    KEEL__REQUIRE((unsigned)*source <= KEEL_POOL_DEBUG, "%d is not a pool source", (int)*source);
     if (!*source && variable && *variable && keel_pool_source_parse(variable, source) != KEEL_OK)
         return KEEL_FAIL(KEEL_ERR_ARG, "KEEL_POOL: %s", keel_last_error());
     if (!*source || (pool->pinned && *source != KEEL_POOL_DEBUG)) *source = KEEL_POOL_SLABS;

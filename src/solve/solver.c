@@ -3,81 +3,13 @@
 
 #include "dense/view.h"
 
-#include <stdio.h>
-#include <strings.h>
-
-static const char *const method_names[] = {"auto",     "cg", "cgnr", "lsmr", "schur", "dense-schur",
-                                           "cholesky", "lu", "qr",   "svd",  NULL};
-static const char *const preconditioner_names[] = {
-    "auto", "none", "jacobi", "block-jacobi", "schur-jacobi", "custom", NULL};
-
-const char *keel_method_name(keel_method method)
-{
-    return (unsigned)method <= KEEL_METHOD_SVD ? method_names[method] : "unknown";
-}
-
-const char *keel_preconditioner_name(keel_preconditioner preconditioner)
-{
-    return (unsigned)preconditioner <= KEEL_PRECONDITIONER_CUSTOM
-               ? preconditioner_names[preconditioner]
-               : "unknown";
-}
-
-static keel_status parse(const char *name, const char *const *names, const char *what, int *number)
-{
-    KEEL__REQUIRE(name, "the name of the %s is NULL", what);
-    char all[128] = "";
-    for (*number = 0; names[*number]; ++*number) {
-        if (strcasecmp(name, names[*number]) == 0) return KEEL_OK;
-        snprintf(all + strlen(all), sizeof all - strlen(all), "%s%s",
-                 *number == 0         ? ""
-                 : names[*number + 1] ? ", "
-                                      : " or ",
-                 names[*number]);
-    }
-    return KEEL_FAIL(KEEL_ERR_ARG, "\"%s\" is not a %s: write %s", name, what, all);
-}
-
-keel_status keel_method_parse(const char *name, keel_method *method)
-{
-    KEEL__NOT_NULL(method);
-    int number;
-    KEEL_PASS(parse(name, method_names, "method", &number));
-    *method = (keel_method)number;
-    return KEEL_OK;
-}
-
-keel_status keel_preconditioner_parse(const char *name, keel_preconditioner *preconditioner)
-{
-    KEEL__NOT_NULL(preconditioner);
-    int number;
-    KEEL_PASS(parse(name, preconditioner_names, "preconditioner", &number));
-    *preconditioner = (keel_preconditioner)number;
-    return KEEL_OK;
-}
-
-static keel_status check_plan(const keel_solver *s)
-{
-    KEEL_PASS(keel__count_check(s->op.rows, "rows"));
-    KEEL_PASS(keel__count_check(s->op.cols, "columns"));
-    KEEL_PASS(keel__plan_check(&s->plan, s->a != NULL, s->op.rows, s->op.cols));
-    const keel_operator *custom = &s->plan.custom;
-    int64_t unknowns =
-        s->op.cols - (s->a && s->plan.method == KEEL_METHOD_SCHUR ? s->a->info.e_cols : 0);
-    KEEL__REQUIRE(!custom->apply || (custom->rows == unknowns && custom->cols == unknowns),
-                  "the custom preconditioner is %" PRId64 " by %" PRId64 ", but CG has %" PRId64
-                  " unknowns",
-                  custom->rows, custom->cols, unknowns);
-    return KEEL_OK;
-}
-
 /* `status` is that of the checks so far, which the other shares have to hear of. */
 static keel_status create(keel_status status, keel_solver made, const keel_solver_options *options,
                           keel_solver **out)
 {
     keel_solver *s = NULL;
     if (options) made.plan = *options;
-    if (status == KEEL_OK) status = check_plan(&made);
+    if (status == KEEL_OK) status = keel__plan_check(&made);
     KEEL_PASS(keel__shares_create(&made.job, &made.plan.reducer, status));
     KEEL_TRY(KEEL__HOST_NEW(s, 1));
     *s = made;
@@ -179,18 +111,6 @@ static keel_status try_in_turn(keel_solver *s, const keel_vector *guess)
     return status;
 }
 
-static keel_status confirm_consistent(keel_solver *s)
-{
-    double size;
-    if (s->summary.method == KEEL_METHOD_CG) return KEEL_OK; /* it has no other kind of answer */
-    KEEL_PASS(keel__system_size(s, &size));
-    if (s->now.residual <= fmax(10 * s->options.tolerance, 1e-10) * (size * s->now.x + s->b_norm))
-        return KEEL_OK;
-    s->summary.converged = false;
-    s->summary.reason = "the best x found does not satisfy A x = b, so A may be singular";
-    return KEEL_OK;
-}
-
 static keel_status hand_over(keel_solver *s, keel_vector *x)
 {
     keel_solve_summary *summary = &s->summary;
@@ -216,7 +136,7 @@ static keel_status solve_column(keel_solver *s, keel_vector b, keel_vector x)
         (keel_solve_summary){s->job.stream->queue.device, .startup_seconds = keel_clock() - called};
     KEEL_PASS(keel__system_take(s, &b));
     KEEL_PASS(try_in_turn(s, &x));
-    if (s->options.consistent && s->summary.converged) KEEL_PASS(confirm_consistent(s));
+    if (s->options.consistent && s->summary.converged) KEEL_PASS(keel__confirm_consistent(s));
     KEEL_PASS(hand_over(s, &x));
     s->summary.seconds = keel_clock() - called - s->summary.startup_seconds;
     return KEEL_OK;

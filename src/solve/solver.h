@@ -83,10 +83,48 @@ keel_status keel__system_is_damped_throughout(const keel_solver *s, bool *throug
 keel_status keel__apply_callers(const keel__job *job, const keel_operator *op, keel_transpose way,
                                 const double *x, double *y);
 
-/* methods.c */
+/* options.c */
+
+static inline bool keel__is_dense(keel_method method)
+{
+    return method >= KEEL_METHOD_CHOLESKY;
+}
+
+static inline bool keel__is_normal(keel_method method)
+{
+    return method == KEEL_METHOD_CGNR || method == KEEL_METHOD_SCHUR ||
+           method == KEEL_METHOD_DENSE_SCHUR;
+}
+
+/* Refuses a method and a preconditioner that do not go together, or not with this matrix. */
+keel_status keel__plan_check(const keel_solver *s);
+keel_preconditioner keel__preconditioner_for(const keel_solver *s, keel_method method);
+
+/* methods.c, for the method and the preconditioner in the summary */
+
+static inline bool keel__scales_columns(const keel_solver *s)
+{
+    return s->summary.method == KEEL_METHOD_LSMR &&
+           s->summary.preconditioner == KEEL_PRECONDITIONER_JACOBI;
+}
 
 /* The dense method whose factor of this very system is at hand, or AUTO. */
 keel_method keel__factored_by(const keel_solver *s);
+
+/* A keel__watch's `go_on`, which calls the caller's progress function. */
+bool keel__tell_caller(void *solver, const keel__progress *progress);
+
+/* Takes A's values. A factorisation that they defeat clears *regular. */
+keel_status keel__method_prepare(keel_solver *s, bool *regular);
+
+/* Sets dx. */
+keel_status keel__method_correct(keel_solver *s, keel__limits limits, keel__progress *progress);
+
+/* Whether CG's dx is the shortest there is. Spoils it. */
+keel_status keel__confirm_shortest(keel_solver *s, keel__limits limits, keel__progress *progress,
+                                   bool *holds);
+
+/* attempt.c */
 
 typedef struct keel__attempt {
     keel_method method;
@@ -94,12 +132,12 @@ typedef struct keel__attempt {
     bool must_be_shortest; /* CG has to show that its answer is */
 } keel__attempt;
 
-keel_status keel__plan_check(const keel_solver_options *plan, bool has_matrix, int64_t rows,
-                             int64_t cols);
-
 /* Improves x by one method, and gives the verdict in the summary. Returns KEEL_OK also if that is
  * no. */
 keel_status keel__attempt_solve(keel_solver *s, keel__attempt attempt);
+
+/* Turns the verdict into no if x leaves a residual. */
+keel_status keel__confirm_consistent(keel_solver *s);
 
 /* choose.c */
 
