@@ -1,15 +1,14 @@
 """Times the Python package beside SciPy and CuPy, and prints a JSON line for each case.
 
-usage: python.py [calls] [lstsq] [dense] [read] [--device cpu|cuda:0]
+The suites are calls, products, lstsq, definite, dense and read.
 """
 
-import argparse
 import functools
 import importlib.util
-import json
+import inspect
+import operator
 import os
 import tempfile
-import timeit
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -18,25 +17,7 @@ import numpy as np
 import scipy.io
 import scipy.sparse
 import scipy.sparse.linalg
-
-Row = dict[str, Any]
-
-
-def seconds(work: Callable[[], object], wait: Callable[[], object] = lambda: None) -> float:
-    """The median of five batches, each of which ends with `wait`."""
-
-    def batch(count: int) -> float:
-        start = timeit.default_timer()
-        for _ in range(count):
-            work()
-        wait()
-        return (timeit.default_timer() - start) / count
-
-    batch(1)
-    once = batch(1)
-    return float(
-        np.median([batch(int(min(500, 0.02 / once)) + 1) for _ in range(5 if once < 0.3 else 1)])
-    )
+from common import Row, main, row_of, seconds, tall_matrices
 
 
 def waiter(device: str) -> Callable[[], object]:
@@ -59,7 +40,7 @@ def libraries(device: str) -> Iterator[tuple[str, Callable[[Any], Any]]]:
         )
 
 
-def calls(device: str) -> Iterator[Row]:
+def calls(device: str, scale: float) -> Iterator[Row]:
     """Whole calls on a 2 by 2 matrix; and as their floor, the binding alone on ready operands."""
     from keel import _core, _libraries
 
@@ -93,89 +74,89 @@ def calls(device: str) -> Iterator[Row]:
         yield from cases(name, convert(np.ones(2)), convert(np.ones(2)))
 
 
-def problems(largest: int) -> Iterator[tuple[str, Any]]:
-    random = np.random.default_rng(1)
-    for rows in (1000, 30000, 1000000, 10000000):
-        if rows > largest:
-            return
-        places = np.repeat(np.arange(rows), 6), random.integers(0, rows // 4, 6 * rows)
-        yield "random", scipy.sparse.csr_array((random.normal(size=6 * rows), places))
-        side = int((rows / 3) ** 0.5)
-        step, eye = (
-            scipy.sparse.diags([-1.0, 1.0], [0, 1], (side - 1, side)),
-            scipy.sparse.eye(side),
-        )
-        parts = [
-            scipy.sparse.kron(step, eye),
-            scipy.sparse.kron(eye, step),
-            scipy.sparse.eye(side**2) / 10,
-        ]
-        smoothing = scipy.sparse.vstack(parts, format="csr")
-        smoothing.eliminate_zeros()
-        yield "smoothing", smoothing
+def on_device(device: str, a: Any, b: Any) -> tuple[str, Any, Any, Any]:
+    """The peer's name and its solvers, and its forms of a sparse matrix and an array."""
+    if device == "cpu":
+        return "SciPy", scipy.sparse.linalg, a, b
+    cupy, sparse, solvers = map(
+        importlib.import_module, ["cupy", "cupyx.scipy.sparse", "cupyx.scipy.sparse.linalg"]
+    )
+    return "CuPy", solvers, sparse.csr_matrix(scipy.sparse.csr_matrix(a)), cupy.asarray(b)
 
 
-def compare_lsmr(name: str, a: Any, device: str) -> Row:
+def sizes(device: str, scale: float) -> list[int]:
+    return [int(scale * n) for n in (1000, 30000, 10**6, 10**7) if device != "cpu" or n < 10**7]
+
+
+def products(device: str, scale: float) -> Iterator[Row]:
+    for rows in sizes(device, scale):
+        for name, host in tall_matrices(rows):
+            peer, _, a, y = on_device(device, host, np.ones(host.shape[0]))
+            ours, x = keel.Matrix(a, device=device), y[: a.shape[1]]
+            pairs = {"A @ x": (ours, a, x), "A.T @ y": (ours.T, a.T, y)}
+            for op, (*both, vector) in pairs.items():
+                times = [
+                    seconds(functools.partial(operator.matmul, m, vector), waiter(device))
+                    for m in both
+                ]
+                yield row_of(op, name, a.nnz, times[0], peer, times[1])
+
+
+def compare(name: str, host: Any, device: str, method: str) -> Row:
     """keel gets the loosest tolerance at which its error is no larger than the peer's."""
-    b = np.random.default_rng(2).normal(size=a.shape[0])
-    peer, lsmr, norm, wait = "SciPy", scipy.sparse.linalg.lsmr, np.linalg.norm, waiter(device)
-    if device != "cpu":
-        sparse, cupy = (
-            importlib.import_module("cupyx.scipy.sparse"),
-            importlib.import_module("cupy"),
-        )
-        peer, lsmr = "CuPy", importlib.import_module("cupyx.scipy.sparse.linalg").lsmr
-        a, b, norm = (
-            sparse.csr_matrix(scipy.sparse.csr_matrix(a)),
-            cupy.asarray(b),
-            cupy.linalg.norm,
-        )
-    theirs = functools.partial(lsmr, a, b, atol=1e-10, btol=1e-10)
-    ours = functools.partial(keel.lstsq, a, b, device=device)
+    peer, solvers, a, b = on_device(
+        device, host, np.random.default_rng(2).normal(size=host.shape[0])
+    )
+    if method == "lsmr":
+        theirs = functools.partial(solvers.lsmr, a, b, atol=1e-10, btol=1e-10)
+        ours = functools.partial(keel.lstsq, a, b, device=device)
+    else:
+        relative = "rtol" if "rtol" in inspect.signature(solvers.cg).parameters else "tol"
+        theirs = functools.partial(solvers.cg, a, b, atol=0, **{relative: 1e-10})
+        ours = functools.partial(keel.solve, a, b, device=device)
     exact = ours().x
-    error = float(norm(theirs()[0] - exact) / norm(exact))
+
+    def error_of(x: Any) -> float:
+        return float(((x - exact) ** 2).sum() / (exact**2).sum()) ** 0.5
+
+    error = error_of(theirs()[0])
     tolerances = (10 ** (-k / 2) for k in range(12, 29))
-    equal = next(t for t in tolerances if norm(ours(tolerance=t).x - exact) <= error * norm(exact))
-    return {
-        "op": "lstsq",
-        "case": name,
-        "size": a.nnz,
-        "error": error,
-        "keel_s": seconds(lambda: ours(tolerance=equal)),
-        "default_s": seconds(ours),
-        "peer": peer,
-        "peer_s": seconds(theirs, wait),
-    }
+    equal = next(t for t in tolerances if error_of(ours(tolerance=t).x) <= error)
+    times = seconds(lambda: ours(tolerance=equal)), seconds(theirs, waiter(device))
+    row = row_of(ours.func.__name__, name, a.nnz, times[0], peer, times[1])
+    return {**row, "error": error, "default_s": seconds(ours)}
 
 
-def lstsq(device: str) -> Iterator[Row]:
-    for name, a in problems(1000000 if device == "cpu" else 10000000):
-        yield compare_lsmr(name, a, device)
+def lstsq(device: str, scale: float) -> Iterator[Row]:
+    for rows in sizes(device, scale):
+        for name, a in tall_matrices(rows):
+            yield compare(name, a, device, "lsmr")
 
 
-def dense(device: str) -> Iterator[Row]:
+def definite(device: str, scale: float) -> Iterator[Row]:
+    for rows in sizes(device, scale):
+        a = dict(tall_matrices(rows))["smoothing"]
+        yield compare("smoothing", (a.T @ a).tocsr(), device, "cg")
+
+
+def dense(device: str, scale: float) -> Iterator[Row]:
     library = importlib.import_module("numpy" if device == "cpu" else "cupy")
-    for shape in [(100, 10), (100000, 8), (5000, 500), (2000, 2000)]:
+    for shape in [(100, 10), (100000, 8), (5000, 500), (2000, 2000), (30, 30), (300, 300)]:
+        rows, cols = (int(n * scale**0.5) for n in shape)
         random = np.random.default_rng(1)
-        a, b = (
-            library.asarray(random.normal(size=shape)),
-            library.asarray(random.normal(size=shape[0])),
-        )
-        yield {
-            "op": "lstsq",
-            "case": f"dense {shape[0]} by {shape[1]}",
-            "size": a.size,
-            "keel_s": seconds(functools.partial(keel.lstsq, a, b, device=device)),
-            "peer": library.__name__,
-            "peer_s": seconds(
-                functools.partial(library.linalg.lstsq, a, b, rcond=None), waiter(device)
-            ),
-        }
+        a, b = (library.asarray(random.normal(size=size)) for size in [(rows, cols), rows])
+        pairs = {"lstsq": (keel.lstsq, functools.partial(library.linalg.lstsq, rcond=None))}
+        if rows == cols:
+            pairs["solve"] = keel.solve, library.linalg.solve
+        for op, (ours, theirs) in pairs.items():
+            keel_s = seconds(functools.partial(ours, a, b, device=device))
+            peer_s = seconds(functools.partial(theirs, a, b), waiter(device))
+            yield row_of(op, f"dense {rows} by {cols}", a.size, keel_s, library.__name__, peer_s)
 
 
-def read(device: str) -> Iterator[Row]:
+def read(device: str, scale: float) -> Iterator[Row]:
     random = np.random.default_rng(1)
-    for count in (1000, 14500000):
+    for count in (int(1000 * scale), int(14500000 * scale)):
         places = np.sort(random.integers(0, 10**6, count)), random.integers(0, 10**6, count)
         with tempfile.TemporaryDirectory() as folder:
             path = os.path.join(folder, "a.mtx")
@@ -183,19 +164,8 @@ def read(device: str) -> Iterator[Row]:
             both = [functools.partial(reader, path) for reader in (keel.read_mtx, scipy.io.mmread)]
             ours, theirs = np.median([[seconds(f) for f in both] for _ in range(3)], axis=0)
             size = os.path.getsize(path)
-        yield {"op": "read", "size": size, "keel_s": ours, "peer": "SciPy", "peer_s": theirs}
-
-
-def main() -> None:
-    suites = {suite.__name__: suite for suite in (calls, lstsq, dense, read)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", default=list(suites))
-    parser.add_argument("--device", default="cpu")
-    options = parser.parse_args()
-    for name in options.suites:
-        for row in suites[name](options.device):
-            print(json.dumps({"suite": name, "device": options.device, **row}), flush=True)
+        yield row_of("read", "random", size, ours, "SciPy", theirs)
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, [calls, products, lstsq, definite, dense, read])
