@@ -29,6 +29,12 @@ add_library(keel_objects OBJECT ${sources} ${kernels})
 # All kernel bodies have the same parameters, and few need every one.
 set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS
                             "-Wno-unused-parameter;-ffp-contract=fast;-fno-math-errno")
+# These test their arguments for every element. A loop for each outcome can be vectorised.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT KEEL_SANITIZE)
+    set_property(SOURCE dense/kernels/elements.c dense/kernels/vector.c solve/kernels/cg.c
+                 APPEND PROPERTY COMPILE_OPTIONS
+                 --param=max-unswitch-insns=2000 --param=max-unswitch-level=9)
+endif()
 target_include_directories(keel_objects PRIVATE . ../include)
 target_compile_definitions(keel_objects PRIVATE KEEL__VERSION="${PROJECT_VERSION}")
 # A kernel finds its embedded source by __FILE__.

@@ -69,6 +69,7 @@ typedef struct keel__part {
     double sum[KEEL__MAX_SUMS]; /* what a summing kernel adds to */
     double *resident;           /* NULL, or its own copy of the sums, in shared memory */
     bool bounding;              /* this is the first of the two rounds that exact sums take */
+    int64_t cursor;             /* where the last item's search ended */
 } keel__part;
 
 /* Where a launch's parts leave their sums, in device memory. `arrived` is 0 between launches. */
@@ -133,9 +134,10 @@ typedef struct keel__kernel {
  * One of these macros then defines the kernel, in the way of the back end at hand:
  *
  *     KEEL__KERNEL(NAME, grain)
- *     KEEL__SUM_KERNEL(NAME, grain, sums)   NAME_finish(a, sum) runs once, on the totals
- *     KEEL__SHAPED_SUM_KERNEL(...)          the same, where the CPU too gains from a known shape
- *     KEEL__TEAM_KERNEL(NAME)               consecutive items may work as a team
+ *     KEEL__VECTOR_KERNEL(NAME, grain)      no item touches what another writes
+ *     KEEL__SUM_KERNEL(NAME, grain, sums)   the same; NAME_finish(a, sum) runs once, on the totals
+ *     KEEL__SHAPED_SUM_KERNEL(...)          one that sums, where the CPU too gains from a known
+ * shape KEEL__TEAM_KERNEL(NAME)               consecutive items may work as a team
  *     KEEL__TILE_KERNEL(NAME)               the body works on all lanes of tile i
  *     KEEL__RESIDENT_KERNEL(NAME)           the same, with a second form for `f_sums` */
 

@@ -49,8 +49,7 @@ keel_status keel__norm(const keel__job *job, int64_t n, keel__reals x, double *n
     double magnitude, squares;
     KEEL_PASS(keel__dot(job, n, x, x, &squares));
     *norm = sqrt(squares);
-    if (squares > 1e-280 && isfinite(squares))
-        return KEEL_OK; /* what underflowed is too small to count */
+    if (keel__squares_suffice(squares)) return KEEL_OK;
     KEEL_PASS(keel__magnitude(job, n, x, &magnitude));
     if (!(magnitude > 0)) magnitude = 1;
     KEEL_PASS(measure(job, n, (keel__measure_args){x, x, 1 / magnitude}, &squares));

@@ -13,6 +13,17 @@ static keel__grid scale_grid(keel_view column, bool of_rows)
                         !of_rows * keel__row_step(column)};
 }
 
+static bool is_packed(keel_view v)
+{
+    return v.stride == keel__stored_rows(v);
+}
+
+/* A packed view as one column, in the order of its memory. */
+static keel_view flattened(keel_view v)
+{
+    return keel_column_major(v.stream, v.precision, v.data, v.rows * v.cols, 1, v.rows * v.cols);
+}
+
 keel_status keel__map_view(keel__mapping m)
 {
     if (keel__is_empty(m.to)) return KEEL_OK;
@@ -22,12 +33,18 @@ keel_status keel__map_view(keel__mapping m)
             m.beta,   keel_view_transpose(m.to),
             m.by_col, m.by_row,
             m.divide, m.region ? KEEL__LOWER + KEEL__UPPER - m.region : KEEL__EVERYWHERE};
+    bool on_cpu = m.to.stream->queue.device == KEEL_CPU,
+         turns = m.from.transposed && m.from.cols > 1;
+    if (on_cpu && !turns && !m.region && !m.by_row.data && !m.by_col.data && is_packed(m.to) &&
+        is_packed(m.from))
+        m.from = flattened(m.from), m.to = flattened(m.to);
+
     /* Short strips let a transposition use whole cache lines on both sides. */
-    int64_t strip = m.from.transposed && m.from.cols > 1 ? keel__min(8, m.to.rows) : m.to.rows;
+    int64_t strip = turns ? keel__min(on_cpu ? 128 : 8, m.to.rows) : m.to.rows;
     keel__map_args args = {m.to.rows,
                            m.to.cols,
                            strip,
-                           m.to.stream->queue.device == KEEL_CPU ? 1024 : 1,
+                           on_cpu ? 1024 : 1,
                            m.region,
                            m.alpha,
                            m.beta,
@@ -47,7 +64,10 @@ keel_status keel__reduce_columns(keel_view a, keel__reduction how, keel_view by_
     keel_status status;
     keel__arrays temporary = {a.stream};
     do {
-        int64_t by = a.stream->queue.device == KEEL_CPU && !a.transposed ? 256 : 16;
+        bool on_cpu = a.stream->queue.device == KEEL_CPU,
+             across = on_cpu && (a.transposed ? a.cols >= 4 : a.rows < 32);
+        int64_t run = across ? KEEL__SHORTEN_WAYS : 1, by = 16;
+        if (on_cpu) by = across ? 32 : 2048;
         keel_view shorter = {a.stream, KEEL_F64, out, keel__divide_up(a.rows, by), a.cols, 1};
         if (shorter.rows > 1) {
             shorter.transposed = a.transposed;
@@ -61,9 +81,10 @@ keel_status keel__reduce_columns(keel_view a, keel__reduction how, keel_view by_
                                    grid_of(a),
                                    scale_grid(by_row, true),
                                    scale_grid(by_col, false),
-                                   grid_of(shorter)};
-        KEEL_TRY(KEEL__RUN(&(keel__job){a.stream}, shorten, &keel__no_shape, shorter.rows * a.cols,
-                           &args));
+                                   grid_of(shorter),
+                                   run};
+        KEEL_TRY(KEEL__RUN(&(keel__job){a.stream}, shorten, &keel__no_shape,
+                           shorter.rows * keel__divide_up(a.cols, run), &args));
         a = shorter;
         by_row = by_col = (keel_view){0};
         if (how == KEEL__SQUARES) how = KEEL__MAGNITUDES;
@@ -127,7 +148,7 @@ keel_status keel_scale_cols(keel_view a, keel_view d, keel_view c)
 keel_status keel_view_zero(keel_view a)
 {
     KEEL_PASS(keel__operands_check((keel_view *[]){&a}, "A"));
-    if (a.stride != keel__stored_rows(a)) return keel__map_view((keel__mapping){.to = a});
+    if (!is_packed(a)) return keel__map_view((keel__mapping){.to = a});
     return keel_fill(a.stream, a.data, 0,
                      a.rows * a.cols * keel__real_size(a.precision == KEEL_F32));
 }
@@ -162,10 +183,16 @@ keel_status keel_view_norm(keel_view a, keel_norm kind, double *norm)
     if (kind == KEEL_NORM_ONE || kind == KEEL_NORM_INFINITY)
         return reduce_all(kind == KEEL_NORM_ONE ? a : keel_view_transpose(a), 1, KEEL__MAGNITUDES,
                           KEEL__LARGEST, norm);
+    if (is_packed(a)) a = flattened(a);
     if (a.cols > a.rows) a = keel_view_transpose(a);
+    double squares = 0;
+    if (kind == KEEL_NORM_FROBENIUS)
+        KEEL_PASS(reduce_all(a, 1, KEEL__SQUARES, KEEL__MAGNITUDES, &squares));
+    *norm = sqrt(squares);
+    if (keel__squares_suffice(squares)) return KEEL_OK;
     KEEL_PASS(reduce_all(a, 1, KEEL__LARGEST, KEEL__LARGEST, norm));
     if (kind == KEEL_NORM_MAX || *norm == 0 || !isfinite(*norm)) return KEEL_OK;
-    double scale = ldexp(1, (int)keel__min(-ilogb(*norm), 1023)), squares;
+    double scale = ldexp(1, (int)keel__min(-ilogb(*norm), 1023));
     KEEL_PASS(reduce_all(a, scale, KEEL__SQUARES, KEEL__MAGNITUDES, &squares));
     *norm = sqrt(squares) / scale;
     return KEEL_OK;

@@ -39,6 +39,12 @@ keel_status keel__dot(const keel__job *job, int64_t n, keel__reals x, keel__real
 /* A power of two near the mean |x_i|: 0 if that is 0, NaN if x is not finite. */
 keel_status keel__magnitude(const keel__job *job, int64_t n, keel__reals x, double *magnitude);
 
+/* Whether a plain sum of squares gives the norm: what underflowed is then too small to count. */
+static inline bool keel__squares_suffice(double squares)
+{
+    return squares > 1e-280 && isfinite(squares);
+}
+
 /* The 2-norm, free of overflow and underflow. */
 keel_status keel__norm(const keel__job *job, int64_t n, keel__reals x, double *norm);
 

@@ -8,27 +8,39 @@ keel_status keel__transpose_refresh(const keel_sparse *a)
     return keel__storage_write(&a->transpose, (keel__reals){a->stored.bands.values, a->stored.f32});
 }
 
-static keel_status build(const keel_sparse *a, keel__arrays *temporary, keel__storage *t)
+/* Gives the transpose's entries, and the place of each among A's. */
+static keel_status turn_entries(const keel_sparse *a, keel__arrays *temporary, keel__storage *t,
+                                keel__merge_args *args)
 {
     keel__job job = {a->arrays.stream};
     const keel__bands *bands = &a->stored.bands;
     int64_t count = bands->entries;
-    int32_t *order;
-    keel__transpose_args args = {{a->info.rows, .col = (int32_t *)bands->column},
-                                 {a->info.cols, a->info.rows, count},
-                                 bands->strip};
-    KEEL_PASS(KEEL__NEW(&t->index, order, count));
-    KEEL_PASS(KEEL__NEW(&t->index, args.to.col, count));
-    KEEL_PASS(KEEL__NEW(&t->index, args.to.start, args.to.rows + 1));
-    KEEL_PASS(keel__sort(&job, count, args.from.col, args.to.rows, NULL, order));
-    KEEL_PASS(KEEL__NEW(temporary, args.to.row, count));
-    args.order = order;
-    KEEL_PASS(KEEL__RUN(&job, transpose_entries, &keel__no_shape, count, &args));
-    KEEL_PASS(KEEL__RUN(&job, row_starts, &keel__no_shape, args.to.rows + 1,
-                        &(keel__entries_args){args.to}));
-    KEEL_PASS(keel__bands_adopt_crs(t, args.to.rows, count, args.to.start, args.to.col));
-    t->bands.source = keel__narrow(order);
-    return keel__storage_write(t, (keel__reals){bands->values, t->f32});
+    keel__entries_args own = {{a->info.rows, a->info.cols, count}, bands->strip, {bands->column}};
+    KEEL_PASS(KEEL__NEW(&t->index, args->merging.order, count));
+    KEEL_PASS(keel__sort(&job, count, own.columns.at, own.e.cols, NULL, args->merging.order));
+    KEEL_PASS(KEEL__NEW(temporary, own.e.row, count));
+    KEEL_PASS(KEEL__RUN(&job, take_entries, &keel__no_shape, count, &own));
+
+    args->merging.given = args->merging.stored = count;
+    args->from = (keel__entries){own.e.cols, own.e.rows, count, own.columns.at, own.e.row};
+    args->to = args->from;
+    KEEL_PASS(KEEL__NEW(temporary, args->to.row, count));
+    KEEL_PASS(KEEL__NEW(&t->index, args->to.col, count));
+    return KEEL__RUN(&job, merge_places, &keel__no_shape, count, args);
+}
+
+static keel_status build(const keel_sparse *a, keel__arrays *temporary, keel__storage *t)
+{
+    keel__merge_args args = {0};
+    keel__entries *e = &args.to;
+    KEEL_PASS(turn_entries(a, temporary, t, &args));
+    KEEL_PASS(KEEL__NEW(&t->index, e->start, e->rows + 1));
+    KEEL_PASS(KEEL__RUN(&(keel__job){a->arrays.stream}, row_starts, &keel__no_shape, e->rows + 1,
+                        &(keel__entries_args){*e}));
+    keel__arrays_release(temporary);
+    KEEL_PASS(keel__bands_adopt_crs(t, e->rows, e->count, e->start, e->col));
+    t->bands.source = keel__narrow(args.merging.order);
+    return keel__storage_write(t, (keel__reals){a->stored.bands.values, t->f32});
 }
 
 /* CPU threads need no atomics while each has its own sums, and these are few beside the entries. */

@@ -34,24 +34,65 @@
     KEEL__LOOP(, name##_run, name, *shape)                                                         \
     KEEL__DESCRIBE(name, false, grain, name##_run)
 
-/* Four sums side by side, so that an addition need not wait for the last. */
-#define KEEL__SUM_KERNEL(name, grain, sums)                                                        \
+/* Items that touch only their own elements run in vector instructions. These have no fused
+ * multiply-add, and so give the same bits on every machine. */
+#define KEEL__VECTOR_LOOP(attributes, function, name, unused)                                      \
+    attributes static void function(const void *args, const keel__shape *shape, int64_t begin,     \
+                                    int64_t end, keel__part *part)                                 \
+    {                                                                                              \
+        const keel__##name##_takes a = *(const keel__##name##_takes *)args;                        \
+        KEEL__INDEPENDENT                                                                          \
+        for (int64_t i = begin; i < end; i++) name(&a, shape, i, part);                            \
+    }
+
+/* Several sums side by side, each of every so many items. */
+enum { KEEL__WAYS = 32 };
+#define KEEL__SUM_LOOP(attributes, function, name, sums)                                           \
+    attributes static void function(const void *args, const keel__shape *shape, int64_t begin,     \
+                                    int64_t end, keel__part *part)                                 \
+    {                                                                                              \
+        const keel__##name##_takes a = *(const keel__##name##_takes *)args;                        \
+        double ways[sums][KEEL__WAYS] = {{0}};                                                     \
+        for (int64_t first = begin; first < end; first += KEEL__WAYS) {                            \
+            const int64_t count = keel__min(KEEL__WAYS, end - first);                              \
+            KEEL__INDEPENDENT                                                                      \
+            for (int64_t w = 0; w < count; w++) {                                                  \
+                keel__part way = {0};                                                              \
+                for (int k = 0; k < (sums); k++) way.sum[k] = ways[k][w];                          \
+                name(&a, shape, first + w, &way);                                                  \
+                for (int k = 0; k < (sums); k++) ways[k][w] = way.sum[k];                          \
+            }                                                                                      \
+        }                                                                                          \
+        for (int k = 0; k < (sums); k++) part->sum[k] = keel__total_of_ways(ways[k]);              \
+    }
+
+KEEL_INLINE double keel__total_of_ways(double *ways)
+{
+    for (int half = KEEL__WAYS / 2; half > 0; half /= 2)
+        for (int w = 0; w < half; w++) ways[w] += ways[w + half];
+    return ways[0];
+}
+
+#ifdef __x86_64__
+#define KEEL__VECTOR_LOOPS(LOOP, name, sums)                                                       \
+    LOOP(, name##_plain, name, sums)                                                               \
+    LOOP(__attribute__((target("avx2"))), name##_avx2, name, sums)                                 \
     static void name##_run(const void *args, const keel__shape *shape, int64_t begin, int64_t end, \
                            keel__part *part)                                                       \
     {                                                                                              \
-        const keel__##name##_takes a = *(const keel__##name##_takes *)args;                        \
-        keel__part ways[] = {*part, *part, *part, *part};                                          \
-        int64_t i = begin;                                                                         \
-        for (; i + 4 <= end; i += 4) {                                                             \
-            name(&a, shape, i, &ways[0]);                                                          \
-            name(&a, shape, i + 1, &ways[1]);                                                      \
-            name(&a, shape, i + 2, &ways[2]);                                                      \
-            name(&a, shape, i + 3, &ways[3]);                                                      \
-        }                                                                                          \
-        for (; i < end; i++) name(&a, shape, i, &ways[0]);                                         \
-        for (int k = 0; k < (sums); k++)                                                           \
-            part->sum[k] = ways[0].sum[k] + ways[1].sum[k] + ways[2].sum[k] + ways[3].sum[k];      \
-    }                                                                                              \
+        (__builtin_cpu_supports("avx2") ? name##_avx2 : name##_plain)(args, shape, begin, end,     \
+                                                                      part);                       \
+    }
+#else
+#define KEEL__VECTOR_LOOPS(LOOP, name, sums) LOOP(, name##_run, name, sums)
+#endif
+
+#define KEEL__VECTOR_KERNEL(name, grain)                                                           \
+    KEEL__VECTOR_LOOPS(KEEL__VECTOR_LOOP, name, 0)                                                 \
+    KEEL__DESCRIBE(name, false, grain, name##_run)
+
+#define KEEL__SUM_KERNEL(name, grain, sums)                                                        \
+    KEEL__VECTOR_LOOPS(KEEL__SUM_LOOP, name, sums)                                                 \
     KEEL__DESCRIBE_SUM(name, grain)
 
 #define KEEL__SHAPED_SUM_KERNEL(name, grain, sums)                                                 \

@@ -46,6 +46,8 @@ KEEL_INLINE void keel__await_earlier_kernel(bool leaves_room)
     KEEL__GRID_LOOP(name, 0)                                                                       \
     }
 
+#define KEEL__VECTOR_KERNEL KEEL__KERNEL
+
 /* Left to itself, the compiler saves registers by waiting for one load before it starts the next.
  */
 #define KEEL__TEAM_KERNEL(name)                                                                    \

@@ -19,23 +19,10 @@ KEEL_INLINE double by_both(double x, const keel__grid *by_row, const keel__grid 
     return scaled(scaled(x, by_row, divide, i, j), by_col, divide, i, j);
 }
 
-/* Whether a grid is absent or has adjacent doubles down its columns. Stating that again, in a copy,
- * lets the CPU's compiler vectorise. */
-KEEL_INLINE bool is_plain(const keel__grid *g)
-{
-    return KEEL__LARGEST_TEAM == 1 && (!g->values.at || (!g->values.f32 && g->row_step == 1));
-}
-
-KEEL_INLINE keel__grid plain(keel__grid g, int64_t row_step)
-{
-    g.values.f32 = false;
-    g.row_step = row_step;
-    return g;
-}
-
 KEEL_INLINE void map_rows(const keel__map_args *a, int64_t first, int64_t end, int64_t j)
 {
     KEEL__ROLLED
+    KEEL__INDEPENDENT
     for (int64_t i = first; i < end; i++) {
         double x = by_both(a->alpha == 0 ? 0 : a->alpha * element(&a->from, i, j), &a->by_row,
                            &a->by_col, a->divide, i, j);
@@ -44,19 +31,24 @@ KEEL_INLINE void map_rows(const keel__map_args *a, int64_t first, int64_t end, i
     }
 }
 
+KEEL__SELDOM void map_any_rows(const keel__map_args *a, int64_t first, int64_t end, int64_t j)
+{
+    map_rows(a, first, end, j);
+}
+
 KEEL_INLINE void map_segment(const keel__map_args *a, int64_t first, int64_t end, int64_t j)
 {
     first = a->region == KEEL__LOWER ? keel__max(first, j) : first;
     end = keel__min(keel__min(end, a->rows), a->region == KEEL__UPPER ? j + 1 : end);
-    if (!is_plain(&a->from) || !is_plain(&a->to) || !is_plain(&a->by_row) || a->by_col.values.f32 ||
-        a->divide || a->alpha == 0) {
-        map_rows(a, first, end, j);
+    if (KEEL__LARGEST_TEAM > 1 || a->to.row_step != 1 || a->divide || a->alpha == 0) {
+        map_any_rows(a, first, end, j);
         return;
     }
+    /* A copy that states what is known leaves the CPU's compiler few cases to vectorise. */
     keel__map_args same = *a;
-    same.from = plain(a->from, 1), same.to = plain(a->to, 1);
-    same.by_row = plain(a->by_row, 1), same.by_col = plain(a->by_col, 0);
-    same.divide = false;
+    double of_column = scaled(1, &a->by_col, false, 0, j);
+    keel__grid constant = {{&of_column, false}, 0, 0};
+    same.by_col = constant, same.to.row_step = 1, same.divide = false;
     map_rows(&same, first, end, j);
 }
 
@@ -81,7 +73,7 @@ KEEL_INLINE void map(const keel__map_args *a, const keel__shape *shape, int64_t 
         if (++j == a->cols) j = 0, top += a->strip;
     }
 }
-KEEL__KERNEL(map, 16)
+KEEL__VECTOR_KERNEL(map, 16)
 
 KEEL_INLINE double joined(keel__reduction how, double a, double b)
 {
@@ -90,23 +82,49 @@ KEEL_INLINE double joined(keel__reduction how, double a, double b)
     return keel__bits_of(a) > keel__bits_of(b) ? a : b;
 }
 
+KEEL_INLINE double with_element(const keel__shorten_args *a, double result, int64_t i, int64_t j)
+{
+    double x = fabs(by_both(element(&a->from, i, j), &a->by_row, &a->by_col, false, i, j));
+    return joined(a->how, result, a->how == KEEL__SQUARES ? x * x : x);
+}
+
+/* A CPU takes a stretch of rows itself, in several ways at once. */
+KEEL_INLINE void shorten_stretch(const keel__shorten_args *a, int64_t k, int64_t j)
+{
+    double ways[KEEL__SHORTEN_WAYS] = {0};
+    int64_t first = k * a->by, end = keel__min(a->rows, first + a->by),
+            count = keel__min(a->run, a->cols - j);
+    for (int64_t i = first; a->run > 1 && i < end; i++)
+        for (int64_t w = 0; w < count; w++) ways[w] = with_element(a, ways[w], i, j + w);
+    for (int64_t i = first; a->run == 1 && i < end; i += KEEL__SHORTEN_WAYS)
+        for (int64_t w = 0, left = keel__min(KEEL__SHORTEN_WAYS, end - i); w < left; w++)
+            ways[w] = with_element(a, ways[w], i + w, j);
+    for (int half = KEEL__SHORTEN_WAYS / 2; a->run == 1 && half > 0; half /= 2)
+        for (int w = 0; w < half; w++) ways[w] = joined(a->how, ways[w], ways[w + half]);
+    for (int64_t w = 0; w < count; w++)
+        keel__set_real(a->to.values, k * a->to.row_step + (j + w) * a->to.col_step, ways[w]);
+}
+
 KEEL_INLINE void shorten(const keel__shorten_args *a, const keel__shape *shape, int64_t item,
                          keel__part *part)
 {
-    /* Neighbouring items read neighbouring elements; a CPU reads a stretch of them itself. */
-    bool down = a->from.row_step == 1 && a->rows > 1, stretch = KEEL__LARGEST_TEAM == 1;
-    int64_t k = down ? item % a->short_rows : item / a->cols,
-            j = down ? item / a->short_rows : item % a->cols;
-    int64_t end = stretch ? keel__min(a->rows, (k + 1) * a->by) : a->rows;
+    /* Neighbouring items read neighbouring elements. */
+    bool down = a->from.row_step == 1 && a->rows > 1;
+    int64_t runs = KEEL__LARGEST_TEAM > 1 ? a->cols : keel__divide_up(a->cols, a->run),
+            k = down ? item % a->short_rows : item / runs,
+            j = down ? item / a->short_rows : item % runs;
+    if (KEEL__LARGEST_TEAM == 1) {
+        keel__shorten_args same = *a;
+        same.by_row.values.f32 = same.by_col.values.f32 = false;
+        shorten_stretch(&same, k, j * a->run);
+        return;
+    }
     double result = 0;
     KEEL__UNROLL_BY_8
-    for (int64_t i = stretch ? k * a->by : k; i < end; i += stretch ? 1 : a->short_rows) {
-        double x = fabs(by_both(element(&a->from, i, j), &a->by_row, &a->by_col, false, i, j));
-        result = joined(a->how, result, a->how == KEEL__SQUARES ? x * x : x);
-    }
+    for (int64_t i = k; i < a->rows; i += a->short_rows) result = with_element(a, result, i, j);
     keel__set_real(a->to.values, k * a->to.row_step + j * a->to.col_step, result);
 }
-KEEL__KERNEL(shorten, 256)
+KEEL__VECTOR_KERNEL(shorten, 16)
 
 KEEL_INLINE void scales(const keel__scales_args *a, const keel__shape *shape, int64_t i,
                         keel__part *part)

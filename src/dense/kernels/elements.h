@@ -24,11 +24,15 @@ KEEL__DECLARE_KERNEL(map, keel__map_args);
 
 typedef enum keel__reduction { KEEL__LARGEST, KEEL__MAGNITUDES, KEEL__SQUARES } keel__reduction;
 
-/* Shortens each column of (by_row from by_col) by a factor, to `short_rows`. */
+enum { KEEL__SHORTEN_WAYS = 64 };
+
+/* Shortens each column of (by_row from by_col) by a factor, to `short_rows`. The scales are
+ * doubles. */
 typedef struct keel__shorten_args {
     int64_t rows, cols, by, short_rows;
     keel__reduction how;
     keel__grid from, by_row, by_col, to;
+    int64_t run; /* the columns of an item: 1, or on the CPU as many as there are ways */
 } keel__shorten_args;
 KEEL__DECLARE_KERNEL(shorten, keel__shorten_args);
 

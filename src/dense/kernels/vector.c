@@ -10,7 +10,7 @@ KEEL_INLINE void combine(const keel__combine_args *a, const keel__shape *shape, 
     if (a->weight_twice) term *= keel__real(a->weight, i);
     keel__set_real(a->z, i, a->beta == 0 ? term : term + a->beta * keel__real(a->y, i));
 }
-KEEL__KERNEL(combine, KEEL__LIGHT)
+KEEL__VECTOR_KERNEL(combine, KEEL__LIGHT)
 
 KEEL_INLINE void measure(const keel__measure_args *a, const keel__shape *shape, int64_t i,
                          keel__part *part)

@@ -56,7 +56,7 @@ KEEL_INLINE void cg_direction(const keel__cg_args *a, const keel__shape *shape, 
     double z = a->z ? a->z[i] : a->r[i] * (a->weight ? a->weight[i] : 1);
     a->p[i] = z + keel__scaled(a->state->beta, keel__doubles(a->p), i);
 }
-KEEL__KERNEL(cg_direction, KEEL__LIGHT)
+KEEL__VECTOR_KERNEL(cg_direction, KEEL__LIGHT)
 
 /* alpha = r.z / p.Ap */
 KEEL_INLINE void cg_alpha(const keel__cg_args *a, const keel__shape *shape, int64_t i,
@@ -78,7 +78,7 @@ KEEL_INLINE void cg_advance(const keel__cg_args *a, const keel__shape *shape, in
 {
     a->x[i] += a->state->alpha * a->p[i];
 }
-KEEL__KERNEL(cg_advance, KEEL__LIGHT)
+KEEL__VECTOR_KERNEL(cg_advance, KEEL__LIGHT)
 
 KEEL_INLINE void cg_step(const keel__cg_args *a, const keel__shape *shape, int64_t i,
                          keel__part *part)

@@ -11,7 +11,7 @@ KEEL_INLINE void damp(const keel__damp_args *a, const keel__shape *shape, int64_
     double damping = a->lambda * fmax(a->diagonal[i], a->floor[i]);
     a->damping[i] = damping == 0 ? 1 : damping;
 }
-KEEL__KERNEL(damp, KEEL__LIGHT)
+KEEL__VECTOR_KERNEL(damp, KEEL__LIGHT)
 
 KEEL_INLINE void try_step(const keel__try_step_args *a, const keel__shape *shape, int64_t i,
                           keel__part *part)

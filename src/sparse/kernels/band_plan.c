@@ -54,10 +54,10 @@ typedef struct band_cell {
     int64_t strip, value, source;
 } band_cell;
 
-KEEL_INLINE band_cell band_cell_at(const keel__band_plan_args *a, int64_t i)
+KEEL_INLINE band_cell band_cell_at(const keel__band_plan_args *a, int64_t i, keel__part *part)
 {
     const keel__structure *s = &a->s;
-    int64_t row = keel__range_of(wide(a->cell), s->row_blocks, i);
+    int64_t row = keel__next_range_of(wide(a->cell), s->row_blocks, i, part);
     kept_cells kept = kept_of(a, row);
     int64_t band = (i - a->cell[row]) / kept.count,
             cell = kept.first + (i - a->cell[row]) % kept.count;
@@ -78,7 +78,7 @@ KEEL_INLINE band_cell band_cell_at(const keel__band_plan_args *a, int64_t i)
 KEEL_INLINE void bands_survey(const keel__band_plan_args *a, const keel__shape *shape, int64_t i,
                               keel__part *part)
 {
-    band_cell c = band_cell_at(a, i);
+    band_cell c = band_cell_at(a, i, part);
     if (c.width == 0) return;
     keel__atomic_or(&a->bands.cell_starts[c.strip >> 5], 1u << (c.strip & 31));
     if (a->users && keel__cell_in_e(&a->s, c.cell))
@@ -108,7 +108,7 @@ KEEL__KERNEL(bands_count_cells, KEEL__LIGHT)
 KEEL_INLINE void bands_place_cells(const keel__band_plan_args *a, const keel__shape *shape,
                                    int64_t i, keel__part *part)
 {
-    band_cell c = band_cell_at(a, i);
+    band_cell c = band_cell_at(a, i, part);
     if (c.width == 0) return;
     int64_t column = keel__block_of_cell(&a->s, c.cell).start,
             at =
@@ -128,7 +128,7 @@ KEEL_INLINE void bands_place(const keel__band_plan_args *a, const keel__shape *s
         keel__set_offset(bands->strip, i, bands->strips);
         return;
     }
-    int64_t row = keel__range_of(wide(a->band), a->s.row_blocks, i);
+    int64_t row = keel__next_range_of(wide(a->band), a->s.row_blocks, i, part);
     int64_t width = kept_of(a, row).width, above = (i - a->band[row]) * KEEL__MAX_HEIGHT;
     keel__set_offset(bands->strip, i, a->strip[row] + (i - a->band[row]) * width);
     if (a->scalar) return;
@@ -154,7 +154,7 @@ KEEL__KERNEL(pieces_count, KEEL__LIGHT)
 KEEL_INLINE void pieces_list(const keel__pieces_args *a, const keel__shape *shape, int64_t i,
                              keel__part *part)
 {
-    int64_t band = keel__range_of(wide(a->first_piece), a->bands.count, i);
+    int64_t band = keel__next_range_of(wide(a->first_piece), a->bands.count, i, part);
     keel__piece piece = {(int32_t)band, (int32_t)(i - a->first_piece[band])};
     a->bands.pieces[i] = piece;
 }

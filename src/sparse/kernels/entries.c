@@ -15,7 +15,7 @@ KEEL_INLINE void take_entries(const keel__entries_args *a, const keel__shape *sh
 {
     const keel__entries *e = &a->e;
     int64_t col = keel__offset(a->columns, k);
-    if (a->offsets.at) e->row[k] = (int32_t)keel__range_of(a->offsets, e->rows, k);
+    if (a->offsets.at) e->row[k] = (int32_t)keel__next_range_of(a->offsets, e->rows, k, part);
     if (a->columns.wide) e->col[k] = (int32_t)col;
     if (e->row[k] < 0 || e->row[k] >= e->rows || col < 0 || col >= e->cols)
         keel__atomic_min(&a->found->bad_entry, (uint32_t)k);
@@ -35,7 +35,8 @@ KEEL__KERNEL(check_entry_order, KEEL__LIGHT)
 KEEL_INLINE void row_starts(const keel__entries_args *a, const keel__shape *shape, int64_t row,
                             keel__part *part)
 {
-    a->e.start[row] = (int32_t)keel__count_below(keel__narrow(a->e.row), a->e.count, row);
+    a->e.start[row] =
+        (int32_t)keel__next_count_below(keel__narrow(a->e.row), a->e.count, row, part);
 }
 KEEL__KERNEL(row_starts, KEEL__MEDIUM)
 
@@ -83,14 +84,6 @@ KEEL_INLINE void unmerge_values(const keel__merge_args *a, const keel__shape *sh
 }
 KEEL__KERNEL(unmerge_values, KEEL__LIGHT)
 
-KEEL_INLINE void transpose_entries(const keel__transpose_args *a, const keel__shape *shape,
-                                   int64_t k, keel__part *part)
-{
-    a->to.row[k] = a->from.col[a->order[k]];
-    a->to.col[k] = (int32_t)keel__range_of(a->start, a->from.rows, a->order[k]);
-}
-KEEL__KERNEL(transpose_entries, KEEL__MEDIUM)
-
 KEEL_INLINE void detect_joins(const keel__detect_args *a, const keel__shape *shape, int64_t k,
                               keel__part *part)
 {
@@ -123,7 +116,7 @@ KEEL__KERNEL(detect_cells, KEEL__MEDIUM)
 KEEL_INLINE void detect_rows(const keel__detect_args *a, const keel__shape *shape, int64_t i,
                              keel__part *part)
 {
-    a->first_cell[i] =
-        (int32_t)keel__count_below(keel__narrow(a->corner), a->cells, a->e.start[a->row_start[i]]);
+    a->first_cell[i] = (int32_t)keel__next_count_below(keel__narrow(a->corner), a->cells,
+                                                       a->e.start[a->row_start[i]], part);
 }
 KEEL__KERNEL(detect_rows, KEEL__MEDIUM)

@@ -43,14 +43,6 @@ KEEL__DECLARE_KERNEL(merge_places, keel__merge_args);
 KEEL__DECLARE_KERNEL(merge_values, keel__merge_args);
 KEEL__DECLARE_KERNEL(unmerge_values, keel__merge_args);
 
-/* Over entries: those of the transpose, from the order of the given ones by column. */
-typedef struct keel__transpose_args {
-    keel__entries from, to;
-    keel__offsets start;
-    const int32_t *order;
-} keel__transpose_args;
-KEEL__DECLARE_KERNEL(transpose_entries, keel__transpose_args);
-
 /* A row or column stays in the block of the one before if some entry shows that it may, and none
  * that it may not. Its state starts as KEEL__NONE, and is only lowered. */
 enum { KEEL__APART = 0, KEEL__JOINED };

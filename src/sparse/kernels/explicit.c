@@ -34,7 +34,7 @@ KEEL__KERNEL(strips_list, KEEL__LIGHT)
 KEEL_INLINE void strips_start(const keel__explicit_args *a, const keel__shape *shape, int64_t b,
                               keel__part *part)
 {
-    a->start[b] = (int32_t)keel__count_below(keel__narrow(a->e_block), a->strips, b);
+    a->start[b] = (int32_t)keel__next_count_below(keel__narrow(a->e_block), a->strips, b, part);
 }
 KEEL__KERNEL(strips_start, KEEL__MEDIUM)
 

@@ -30,7 +30,7 @@ KEEL_INLINE void check_cells(const keel__structure_args *a, const keel__shape *s
                              keel__part *part)
 {
     const keel__structure *s = &a->s;
-    int64_t row = keel__range_of(keel__narrow(s->first_cell), s->row_blocks, cell);
+    int64_t row = keel__next_range_of(keel__narrow(s->first_cell), s->row_blocks, cell, part);
     s->row_of[cell] = (int32_t)row;
     if (s->block[cell] < 0 || s->block[cell] >= s->side[KEEL__E].blocks + s->side[KEEL__F].blocks) {
         note(true, &a->found->bad_block, cell);
@@ -131,6 +131,6 @@ KEEL_INLINE void number_columns(const keel__side *side, const keel__shape *shape
                                 keel__part *part)
 {
     side->block_of[column] =
-        (int32_t)keel__range_of(keel__narrow(side->start), side->blocks, column);
+        (int32_t)keel__next_range_of(keel__narrow(side->start), side->blocks, column, part);
 }
 KEEL__KERNEL(number_columns, KEEL__LIGHT)
