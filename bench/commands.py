@@ -1,7 +1,7 @@
 """Times the commands on the PATH as whole processes, and prints a JSON line for each case.
 
-The suites are start, files and bundle. The peer does the same job by SciPy, in this process, and so
-pays nothing for starting Python.
+The suites are start, files, bundle and together. For files the peer does the same job by SciPy, in
+this process, and so pays nothing for starting Python.
 """
 
 import functools
@@ -59,6 +59,38 @@ def files(device: str, scale: float) -> Iterator[Row]:
                     yield row_of(command[0], name, matrix.nnz, ours, "SciPy", seconds(peer))
 
 
+def together(device: str, scale: float) -> Iterator[Row]:
+    """As many solves at once as there are cores, beside the same with one thread for each."""
+
+    def run_all(command: list[str], settings: dict[str, str]) -> None:
+        start = functools.partial(
+            subprocess.Popen, stdout=subprocess.DEVNULL, env=os.environ | settings
+        )
+        for process in [start(command) for _ in os.sched_getaffinity(0)]:
+            if process.wait():
+                raise subprocess.CalledProcessError(process.returncode, command)
+
+    for cameras in (5, 30, 100):
+        for method in ("schur", "dense-schur"):
+            points = int(400 * cameras * scale)
+            words = [
+                "bundle_adjust",
+                "--cameras",
+                str(cameras),
+                "--points",
+                str(points),
+                "--method",
+                method,
+                "--device",
+                device,
+            ]
+            ours, single = (
+                seconds(functools.partial(run_all, words, settings))
+                for settings in ({}, {"OMP_NUM_THREADS": "1"})
+            )
+            yield row_of(method, f"{cameras} cameras", points, ours, "one thread each", single)
+
+
 def bundle(device: str, scale: float) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         scene, out = os.path.join(folder, "scene"), os.path.join(folder, "out")
@@ -73,4 +105,4 @@ def bundle(device: str, scale: float) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    main(__doc__, [start, files, bundle])
+    main(__doc__, [start, files, bundle, together])

@@ -29,8 +29,10 @@ add_library(keel_objects OBJECT ${sources} ${kernels})
 # All kernel bodies have the same parameters, and few need every one.
 set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS
                             "-Wno-unused-parameter;-ffp-contract=fast;-fno-math-errno")
-# These test their arguments for every element. A loop for each outcome can be vectorised.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT KEEL_SANITIZE)
+    # A loop over lanes that became a memcpy would send vectors through the integer registers.
+    set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS -fno-tree-loop-distribute-patterns)
+    # These test their arguments for every element. A loop for each outcome can be vectorised.
     set_property(SOURCE dense/kernels/elements.c dense/kernels/vector.c solve/kernels/cg.c
                  APPEND PROPERTY COMPILE_OPTIONS
                  --param=max-unswitch-insns=2000 --param=max-unswitch-level=9)

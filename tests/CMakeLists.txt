@@ -10,7 +10,7 @@ add_executable(keel-tests reference.c samples.c test_arithmetic.c test_cache.c t
                           test_dense.c test_factor.c test_faults.c test_heap.c test_io.c test_minimize.c
                           test_offload.c test_order.c test_solve.c test_solver.c
                           test_sparse_input.c test_sparse_large.c test_sparse_products.c
-                          test_sparse_values.c test_user_kernels.c test_vector.c)
+                          test_sparse_values.c test_threads.c test_user_kernels.c test_vector.c)
 keel_embed(keel-tests camera_source ../examples/bundle_adjust/camera.h)
 keel_embed(keel-tests pose_source ../examples/pose_graph/model.h)
 keel_embed(keel-tests models_source models.h)

@@ -2,6 +2,7 @@
 #include "io/number.h"
 
 #include <dirent.h>
+#include <float.h>
 #include <spawn.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -48,6 +49,41 @@ TEST(numbers_parse_exactly_as_strtod_does)
     static const char *const wrong[] = {"",     "-",   ".",     "1e",  "1e+",   "nan",  "inf",
                                         "0x10", "1,5", "1.2.3", "--1", "1-100", "1.5-2"};
     for (int i = 0; i < LENGTH(wrong); i++) CHECK(!parses(wrong[i], &value));
+}
+
+static const char *printed(double value, char text[KEEL__NUMBER_BYTES])
+{
+    *keel__print_real(text, value) = '\0';
+    return text;
+}
+
+TEST(printed_numbers_read_back_by_strtod)
+{
+    uint64_t random = 2;
+    char text[KEEL__NUMBER_BYTES], expected[32];
+    OK(keel__numbers_prepare());
+    for (int i = 0; i < 400000; i++) {
+        double value =
+            ldexp(random_between(&random, -2, 2), (int)random_below(&random, 2098) - 1075);
+        if (i % 2) value = random_normal(&random, 1) * pow(10, i % 29 - 8);
+        double back = strtod(printed(value, text), NULL);
+        CHECK(back == value && !signbit(back) == !signbit(value));
+    }
+    for (int k = -323; k <= 308; k++) {
+        double power = strtod(text_of("1e%d", k), NULL),
+               edges[] = {nextafter(power, 0), power, nextafter(power, INFINITY), ldexp(1, 3 * k)};
+        for (int i = 0; i < LENGTH(edges); i++)
+            CHECK(strtod(printed(edges[i], text), NULL) == edges[i]);
+    }
+    for (int64_t number = 1; llabs(number) < INT64_MAX / 8; number = number * -7 + number % 3) {
+        *keel__print_integer(text, number) = '\0';
+        snprintf(expected, sizeof expected, "%" PRId64, number);
+        CHECK(strcmp(text, expected) == 0);
+    }
+    static const char *const typed[] = {"0",       "-0",     "0.1",  "-332.65",
+                                        "0.00025", "2.5e-5", "1200", "1e22"};
+    for (int i = 0; LDBL_MANT_DIG >= 64 && i < LENGTH(typed); i++)
+        CHECK(strcmp(printed(strtod(typed[i], NULL), text), typed[i]) == 0);
 }
 
 TEST(written_arrays_read_back_bit_for_bit)

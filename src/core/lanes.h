@@ -25,6 +25,9 @@ typedef struct keel__indices {
      */
     uintptr_t ahead;
     int ahead_bytes;
+#ifndef __CUDACC_RTC__
+    uint32_t run_starts; /* from keel__lanes_total_runs(): a bit for each lane */
+#endif
 } keel__indices;
 
 /* Each back end supplies these. A run is a stretch of adjacent lanes with the same index.

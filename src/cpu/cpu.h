@@ -19,6 +19,9 @@ int keel__cpu_share(const keel__queue *queue, int64_t count, int64_t grain,
                     void (*work)(void *context, int part, int64_t begin, int64_t end),
                     void *context);
 
+/* Tells of the seconds that this thread's team saved it; negative if it was kept waiting. */
+void keel__cpu_account(double saved);
+
 /* For a large array, whose first pass page faults would otherwise dominate. */
 void keel__prefer_huge_pages(void *memory, size_t bytes);
 

@@ -1,39 +1,5 @@
 #include "cpu/cpu.h"
 
-#include <omp.h>
-#include <pthread.h>
-
-/* OpenMP's threads do not survive a fork, and a child that waits for them hangs. */
-static bool forked;
-
-static void note_fork(void)
-{
-    forked = true;
-}
-
-static void watch_for_forks(void)
-{
-    pthread_atfork(NULL, NULL, note_fork);
-}
-
-int keel__cpu_share(const keel__queue *queue, int64_t count, int64_t grain,
-                    void (*work)(void *context, int part, int64_t begin, int64_t end),
-                    void *context)
-{
-    int parts = forked || omp_in_parallel() ? 1 : (int)keel__min(queue->processors, count / grain);
-    if (parts <= 1) {
-        work(context, 0, 0, count);
-        return 1;
-    }
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_for_forks);
-    /* The team is always whole: OpenMP ends and restarts threads when its size changes. */
-#pragma omp parallel for schedule(static, 1) num_threads(queue->processors)
-    for (int p = 0; p < parts; p++)
-        work(context, p, keel__part_start(count, p, parts), keel__part_start(count, p + 1, parts));
-    return parts;
-}
-
 static void do_nothing(void *context, int part, int64_t begin, int64_t end)
 {
     (void)context, (void)part, (void)begin, (void)end;

@@ -3,6 +3,7 @@
 #include "cuda/library.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -92,10 +93,29 @@ void keel__driver_start(void)
     pthread_once(&once, start);
 }
 
+static int count_loads(struct dl_phdr_info *first, size_t size, void *loads)
+{
+    (void)size;
+    *(uint64_t *)loads = first->dlpi_adds;
+    return 1;
+}
+
+/* A failed search takes 30 us, and is not repeated until the process loads another library. */
+static void *loaded_driver(void)
+{
+    static _Atomic uint64_t loads_without;
+    uint64_t loads = 0;
+    dl_iterate_phdr(count_loads, &loads);
+    if (loads == loads_without) return NULL;
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    if (!library) loads_without = loads;
+    return library;
+}
+
 bool keel__cuda_running(void)
 {
     if (started) return !forked;
-    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    void *library = loaded_driver();
     if (!library) return false;
     /* Before cuInit, every other call says so. */
     CUresult (*count_devices)(int *);

@@ -109,7 +109,7 @@ static keel_status reduce(const keel_vector *x, const keel_vector *y, double *re
     keel_status status;
     keel__job job = {x->arrays.stream};
     keel__arrays temporary = {job.stream};
-    KEEL_TRY(KEEL__NEW_FILLED(&temporary, job.scratch, 1, 0));
+    KEEL_TRY(keel__new_scratch(&temporary, &job.scratch));
     KEEL_TRY(y ? keel__dot(&job, x->size, x->data, y->data, result)
                : keel__norm(&job, x->size, x->data, result));
 done:

@@ -237,7 +237,7 @@ static keel_status allocate(keel_factor *f)
     }
     KEEL_PASS(keel__arrays_add(arrays, cols, 8, NULL, KEEL__UNSET, &f->probe));
     KEEL_PASS(KEEL__NEW(arrays, f->sizes, cols));
-    return KEEL__NEW_FILLED(arrays, f->scratch, 1, 0);
+    return keel__new_scratch(arrays, &f->scratch);
 }
 
 keel_status keel__factor_allocate(keel_factorisation method, keel_view a, keel_factor **out)

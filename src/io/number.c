@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
-enum { LEAST_POWER = -345, MOST_POWER = 310, MOST_DIGITS = 19 };
+enum { LEAST_POWER = -345, MOST_POWER = 340, MOST_DIGITS = 19 };
 
 static locale_t c_locale;
 static long double powers_of_ten[MOST_POWER - LEAST_POWER + 1];
@@ -94,4 +94,72 @@ const char *keel__parse_real(const char *text, double *value)
         *value = round_surely(start, last, exponent);
     *value = copysign(*value, 0.5 - (*text == '-'));
     return end;
+}
+
+/* Writes backwards from `end`, and gives the start. */
+static char *digits_before(char *end, uint64_t number)
+{
+    for (; number >= 10; number /= 100) {
+        unsigned pair = (unsigned)(number % 100);
+        *--end = (char)('0' + pair % 10);
+        *--end = (char)('0' + pair / 10);
+        if (number < 100) return end;
+    }
+    *--end = (char)('0' + number);
+    return end;
+}
+
+static char *append(char *at, const char *from, int64_t count)
+{
+    return (char *)memcpy(at, from, (size_t)count) + count;
+}
+
+char *keel__print_integer(char *at, int64_t value)
+{
+    char room[MOST_DIGITS + 1],
+        *end = room + sizeof room,
+        *first = digits_before(end, value < 0 ? -(uint64_t)value : (uint64_t)value);
+    if (value < 0) *--first = '-';
+    return append(at, first, end - first);
+}
+
+/* Seventeen digits lie within 0.51 of their last place, and the next double is over 1.1 places
+ * away, so they read back. Fifteen are preferred, since they give a number as someone typed it. */
+static uint64_t decimal_of(double size, int *exponent)
+{
+    int leading = (int)floor(ilogb(size) * (M_LN2 / M_LN10));
+    leading += size >= powers_of_ten[leading + 1 - LEAST_POWER];
+    *exponent = leading - 16;
+    uint64_t mantissa = (uint64_t)(int64_t)(size * powers_of_ten[-*exponent - LEAST_POWER] + 0.5L),
+             shorter = (mantissa + 50) / 100;
+    double back;
+    if (round_quickly(shorter, *exponent + 2, &back) && back == size)
+        mantissa = shorter, *exponent += 2;
+    for (; mantissa % 10 == 0; mantissa /= 10) ++*exponent;
+    return mantissa;
+}
+
+char *keel__print_real(char *at, double value)
+{
+    static const char zeros[] = "0000000000000000";
+    if (LDBL_MANT_DIG < 64) {
+        locale_t previous = uselocale(c_locale);
+        at += snprintf(at, KEEL__NUMBER_BYTES, "%.17g", value);
+        uselocale(previous);
+        return at;
+    }
+    if (signbit(value)) *at++ = '-';
+    if (value == 0) return append(at, zeros, 1);
+    int exponent;
+    char room[MOST_DIGITS], *end = room + sizeof room,
+                            *first = digits_before(end, decimal_of(fabs(value), &exponent));
+    int64_t count = end - first, whole = count + exponent;
+    bool plain = whole > -4 && whole <= 17;
+    if (plain && whole <= 0)
+        return append(append(append(at, "0.", 2), zeros, -whole), first, count);
+    if (plain && exponent >= 0) return append(append(at, first, count), zeros, exponent);
+    int64_t before = plain ? whole : 1;
+    at = append(at, first, before);
+    if (count > before) at = append(append(at, ".", 1), first + before, count - before);
+    return plain ? at : keel__print_integer(append(at, "e", 1), whole - 1);
 }

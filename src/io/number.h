@@ -23,6 +23,12 @@ locale_t keel__c_locale(void);
  * value is correctly rounded, and infinite if it is too large. Gives its end, or NULL. */
 const char *keel__parse_real(const char *text, double *value);
 
+/* These write less than KEEL__NUMBER_BYTES, and give the end. A real is finite, and reads back bit
+ * for bit. */
+enum { KEEL__NUMBER_BYTES = 26 };
+char *keel__print_real(char *at, double value);
+char *keel__print_integer(char *at, int64_t value);
+
 static inline bool keel__is_digit(char c)
 {
     return c >= '0' && c <= '9';

@@ -142,7 +142,7 @@ keel_status keel_writer_print(keel_writer *writer, const char *format, ...)
     return status;
 }
 
-enum { PIECES = 64, PIECE_ROWS = 2048, NUMBER_BYTES = 26 };
+enum { PIECES = 64, PIECE_ROWS = 2048 };
 
 typedef struct printing {
     const keel_table *table;
@@ -153,7 +153,7 @@ typedef struct printing {
 
 static char *piece_text(const printing *p, int piece)
 {
-    return p->text + (int64_t)piece * PIECE_ROWS * p->table->width * NUMBER_BYTES;
+    return p->text + (int64_t)piece * PIECE_ROWS * p->table->width * KEEL__NUMBER_BYTES;
 }
 
 static void print_piece(void *context, int piece)
@@ -162,16 +162,14 @@ static void print_piece(void *context, int piece)
     const keel_field *fields = p->table->fields, *last = fields + p->table->width - 1;
     int64_t first = p->first + (int64_t)piece * PIECE_ROWS;
     char *at = piece_text(p, piece);
-    locale_t previous = uselocale(keel__c_locale());
     for (int64_t row = first; row < keel__min(first + PIECE_ROWS, p->end); row++) {
         for (const keel_field *f = fields; f <= last; f++) {
             int64_t i = keel__field_at(f, row);
-            at += f->values ? snprintf(at, NUMBER_BYTES, "%.17g", f->values[i])
-                            : snprintf(at, NUMBER_BYTES, "%" PRId64, f->indices[i] + f->least);
+            at = f->values ? keel__print_real(at, f->values[i])
+                           : keel__print_integer(at, f->indices[i] + f->least);
             *at++ = f == last ? '\n' : ' ';
         }
     }
-    uselocale(previous);
     p->length[piece] = (int)(at - piece_text(p, piece));
 }
 
@@ -199,7 +197,7 @@ keel_status keel_writer_rows(keel_writer *writer, const keel_table *table, int64
     keel_status status = KEEL_OK;
     const int64_t most = (int64_t)PIECES * PIECE_ROWS;
     printing p = {table, 0, count};
-    KEEL_PASS(KEEL__HOST_NEW(p.text, keel__min(count, most) * table->width * NUMBER_BYTES));
+    KEEL_PASS(KEEL__HOST_NEW(p.text, keel__min(count, most) * table->width * KEEL__NUMBER_BYTES));
     for (; p.first < count; p.first += most) {
         int pieces = (int)keel__min(PIECES, keel__divide_up(count - p.first, PIECE_ROWS));
         KEEL_TRY(keel__for_each_piece(pieces, print_piece, &p));

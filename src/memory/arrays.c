@@ -43,6 +43,14 @@ keel_status keel__new_offsets(keel__arrays *arrays, int64_t count, int64_t most,
     return keel__arrays_add(arrays, count, out->wide ? 8 : 4, NULL, KEEL__UNSET, &out->at);
 }
 
+keel_status keel__new_scratch(keel__arrays *arrays, keel__scratch **out)
+{
+    KEEL_PASS(KEEL__NEW(arrays, *out, 1));
+    /* The sums are written before they are read. */
+    return keel_fill(arrays->stream, &(*out)->result, 0,
+                     sizeof **out - offsetof(keel__scratch, result));
+}
+
 keel_status keel__fetch_offset(keel_stream *stream, keel__offsets from, int64_t i, int64_t *value)
 {
     if (from.wide) return KEEL__FETCH(stream, *value, (int64_t *)from.at + i);

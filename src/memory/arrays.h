@@ -32,6 +32,8 @@ keel_status keel__new_reals(keel__arrays *arrays, int64_t count, bool f32, int b
 keel_status keel__new_offsets(keel__arrays *arrays, int64_t count, int64_t most,
                               keel__offsets *out);
 
+keel_status keel__new_scratch(keel__arrays *arrays, keel__scratch **out);
+
 /* Downloads one offset, or one value. Waits. */
 keel_status keel__fetch_offset(keel_stream *stream, keel__offsets from, int64_t i, int64_t *value);
 #define KEEL__FETCH(stream, variable, from)                                                        \

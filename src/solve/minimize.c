@@ -61,7 +61,7 @@ static keel_status set_up(minimizer *m)
     for (int s = 0; s < KEEL__SIDES; s++)
         KEEL_PASS(keel__sums_create(&m->arrays, jacobian, s, false, &m->diagonal_sums[s]));
     KEEL_PASS(KEEL__NEW_FILLED(&m->arrays, m->sums, 2, 0));
-    KEEL_PASS(KEEL__NEW_FILLED(&m->arrays, m->job.scratch, 1, 0));
+    KEEL_PASS(keel__new_scratch(&m->arrays, &m->job.scratch));
     m->solver =
         (keel__normal){jacobian, m->options.method,
                        m->options.method == KEEL_METHOD_SCHUR ? KEEL_PRECONDITIONER_SCHUR_JACOBI

@@ -48,7 +48,7 @@ keel_status keel__system_create(keel_solver *s)
     KEEL_PASS(KEEL__NEW(&s->arrays, s->b, s->op.rows));
     KEEL_PASS(KEEL__NEW(&s->arrays, s->residual, s->op.rows + s->op.cols));
     KEEL_PASS(KEEL__NEW(&s->arrays, s->over_rows, s->op.rows + s->op.cols));
-    return KEEL__NEW_FILLED(&s->arrays, s->job.scratch, 1, 0);
+    return keel__new_scratch(&s->arrays, &s->job.scratch);
 }
 
 keel_status keel__apply_callers(const keel__job *job, const keel_operator *op, keel_transpose way,

@@ -220,9 +220,12 @@ KEEL_INLINE uint64_t keel__bits_of(double value)
     return bits;
 }
 
+/* Compilers make this one instruction where there is one. The built-in is otherwise a call. */
 KEEL_INLINE int keel__count_bits(uint32_t bits)
 {
-    return __builtin_popcount(bits);
+    bits -= bits >> 1 & 0x55555555;
+    bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
+    return (int)(((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24);
 }
 
 KEEL_INLINE int keel__lowest_bit(uint32_t bits)

@@ -93,36 +93,36 @@ KEEL_INLINE void keel__lanes_add(keel__adder to, const keel__indices *index,
     }
 }
 
-/* Runs are short and uneven, so a branch on their ends would be mispredicted. */
+/* Runs are short and uneven, so a branch on their ends would be mispredicted. A mask ends them, on
+ * a vector: C allows none on a double without a trip through the integer registers. */
 KEEL_INLINE keel__indices keel__lanes_total_runs(keel__lanes *values, const keel__indices *index,
                                                  int n)
 {
-    keel__indices first = {{0}};
-    uint64_t joins_next[KEEL__TILE];
+    typedef double two __attribute__((vector_size(16)));
+    typedef int64_t two_masks __attribute__((vector_size(16)));
+    int64_t joins_next[KEEL__TILE] = {0};
+    uint32_t starts = 1;
     for (int l = 1; l < KEEL__TILE; l++) {
-        joins_next[l - 1] = -(uint64_t)(index->at[l] == index->at[l - 1]);
-        first.at[l] = joins_next[l - 1] ? first.at[l - 1] : l;
+        joins_next[l - 1] = -(int64_t)(index->at[l] == index->at[l - 1]);
+        starts |= (uint32_t)(index->at[l] != index->at[l - 1]) << l;
     }
     for (int l = 0; l < KEEL__TILE; l += 4) keel__prefetch_ahead(index, l);
-    for (int l = KEEL__TILE - 2; l >= 0; l--)
-        for (int j = 0; j < n; j++) {
-            uint64_t bits = keel__bits_of(values[j].at[l + 1]) & joins_next[l];
-            double later;
-            memcpy(&later, &bits, sizeof later);
-            values[j].at[l] += later;
+    for (int j = 0; j < n; j += 2) {
+        double *one = values[j].at, *other = values[j + (j + 1 < n)].at;
+        two total = {0, 0};
+        _Pragma("GCC unroll 8") for (int l = KEEL__TILE - 1; l >= 0; l--)
+        {
+            total = (two){one[l], other[l]} + (two)((two_masks)total & joins_next[l]);
+            one[l] = total[0], other[l] = total[1];
         }
+    }
+    keel__indices first = {.run_starts = starts};
+    KEEL__EACH_LANE (l) first.at[l] = 31 - __builtin_clz(starts & UINT32_MAX >> (31 - l));
     return first;
 }
 
-KEEL_INLINE uint32_t keel__first_lanes(const keel__indices *first)
-{
-    uint32_t lanes = 0;
-    KEEL__EACH_LANE (l) lanes |= 1u << first->at[l];
-    return lanes;
-}
-
 #define KEEL__EACH_RUN(l, first)                                                                   \
-    for (int64_t left = keel__first_lanes(&(first)), l;                                            \
+    for (int64_t left = (first).run_starts, l;                                                     \
          left && (l = __builtin_ctzll((uint64_t)left), true); left &= left - 1)
 
 KEEL_INLINE void keel__lanes_spread(keel__lanes *values, const keel__indices *from, int n)

@@ -1,3 +1,5 @@
+#define KEEL__USUAL(a, shape) (!(shape)->f32 && !(a)->visit.array.f32)
+
 #include "sparse/kernels/band_items.h"
 #include "sparse/kernels/visit.h"
 
@@ -41,10 +43,7 @@ KEEL_INLINE void band_visit(const keel__band_visit_args *a, const keel__shape *s
 {
     keel__band b = keel__open_band(&a->bands, shape, a->in_pieces, i);
     for (uint32_t j = b.begin; j < b.end; j += (uint32_t)b.team) {
-        if (a->visit.action == KEEL__WRITE)
-            visit_strip(a, shape, KEEL__WRITE, &b, j);
-        else
-            visit_strip(a, shape, a->visit.action, &b, j);
+        KEEL__WITH_ACTION(action, a->visit.action, visit_strip(a, shape, action, &b, j));
     }
 }
 KEEL__KERNEL(band_visit, KEEL__MEDIUM)

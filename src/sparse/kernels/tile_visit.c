@@ -1,3 +1,5 @@
+#define KEEL__USUAL(a, shape) (!(shape)->f32 && !(a)->visit.array.f32)
+
 #include "core/lanes.h"
 #include "sparse/kernels/visit.h"
 
@@ -34,10 +36,7 @@ KEEL_INLINE void visit_cell(const keel__tile_visit_args *a, const keel__shape *s
 KEEL_INLINE void tile_visit(const keel__tile_visit_args *a, const keel__shape *shape, int64_t slot,
                             keel__part *part)
 {
-    if (a->visit.action == KEEL__WRITE) { /* the one that is worth code of its own */
-        KEEL__EACH_CELL(k, shape, visit_cell(a, shape, KEEL__WRITE, slot, k));
-    } else {
-        KEEL__EACH_CELL(k, shape, visit_cell(a, shape, a->visit.action, slot, k));
-    }
+    KEEL__WITH_ACTION(action, a->visit.action,
+                      KEEL__EACH_CELL(k, shape, visit_cell(a, shape, action, slot, k)));
 }
 KEEL__KERNEL(tile_visit, KEEL__MEDIUM)

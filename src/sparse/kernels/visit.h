@@ -70,6 +70,22 @@ KEEL_INLINE void keel__visit_entry(const keel__visit *v, keel__action action, ke
     if (action == KEEL__COLUMNS) keel__set_offset(v->indices, e.at, e.column);
 }
 
+/* Runs the statement with `action` a constant, for those that are worth code of their own. */
+#define KEEL__AT_ACTION(action, wanted, value, ...)                                                \
+    if (wanted) {                                                                                  \
+        const keel__action action = value;                                                         \
+        __VA_ARGS__;                                                                               \
+        break;                                                                                     \
+    }
+#define KEEL__WITH_ACTION(action, given, ...)                                                      \
+    do {                                                                                           \
+        const bool on_cpu = KEEL__LARGEST_TEAM == 1;                                               \
+        KEEL__AT_ACTION(action, (given) == KEEL__WRITE, KEEL__WRITE, __VA_ARGS__)                  \
+        KEEL__AT_ACTION(action, on_cpu && (given) == KEEL__READ, KEEL__READ, __VA_ARGS__)          \
+        KEEL__AT_ACTION(action, on_cpu && (given) == KEEL__SCALE, KEEL__SCALE, __VA_ARGS__)        \
+        KEEL__AT_ACTION(action, true, given, __VA_ARGS__)                                          \
+    } while (0)
+
 /* Over slots. */
 typedef struct keel__tile_visit_args {
     keel__tiles tiles;
