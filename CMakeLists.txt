@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(keel VERSION 0.0.1 LANGUAGES C
+project(keel VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Large least-squares problems on NVIDIA GPUs and on CPUs")
 
 include(cmake/cuda.cmake)

@@ -11,7 +11,7 @@ endif()
 if(KEEL_PROGRAMS)
     install(TARGETS keel_cli bundle_adjust)
 endif()
-install(FILES LICENSE README.md TYPE DOC)
+install(FILES CHANGELOG.md LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 install(EXPORT keel-targets NAMESPACE keel:: DESTINATION ${package_folder})

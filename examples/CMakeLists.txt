@@ -2,14 +2,14 @@ add_library(keel_scene STATIC bundle_adjust/scene.c bundle_adjust/files.c bundle
 target_include_directories(keel_scene PUBLIC bundle_adjust)
 target_link_libraries(keel_scene PUBLIC keel_program)
 
-add_executable(bundle_adjust bundle_adjust/main.c bundle_adjust/alone.c)
+add_executable(bundle_adjust bundle_adjust/main.c bundle_adjust/report.c bundle_adjust/alone.c)
 keel_embed(bundle_adjust camera_source bundle_adjust/camera.h)
 target_link_libraries(bundle_adjust PRIVATE keel_scene)
 
 if(TARGET keel::mpi)
     find_package(OpenMP REQUIRED COMPONENTS C)
-    add_executable(bundle_adjust_mpi bundle_adjust/main.c bundle_adjust/spread.c
-                                     bundle_adjust/together.c)
+    add_executable(bundle_adjust_mpi bundle_adjust/main.c bundle_adjust/report.c
+                                     bundle_adjust/spread.c bundle_adjust/together.c)
     keel_embed(bundle_adjust_mpi camera_source bundle_adjust/camera.h)
     file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
     set_target_properties(bundle_adjust_mpi PROPERTIES KEEL_SHARED ON

@@ -98,6 +98,30 @@ DEVICE_TEST(deterministic_products_repeat_bit_for_bit)
     }
 }
 
+DEVICE_TEST(rows_that_span_a_million_columns_multiply_in_either_order_of_entries)
+{
+    enum { ROWS = 500, WIDTH = 4, COUNT = ROWS * WIDTH, COLS = 1 << 20 };
+    uint64_t random = 9;
+    double *x = random_values(&random, COLS), *value = random_values(&random, COUNT);
+    for (int by_rows = 0; by_rows < 2; by_rows++) {
+        int32_t *row = zeroed(COUNT, sizeof *row), *col = zeroed(COUNT, sizeof *col);
+        double *ax = repeated(0, ROWS), *expected = repeated(0, COLS);
+        for (int k = 0; k < COUNT; k++) {
+            row[k] = by_rows ? k / WIDTH : k % ROWS;
+            col[k] = (by_rows ? k % WIDTH * ROWS + row[k] : k) * (COLS / COUNT);
+            ax[row[k]] += value[k] * x[col[k]];
+        }
+        for (int k = 0; k < COUNT; k++) expected[col[k]] += value[k] * ax[row[k]];
+        keel_sparse *a;
+        OK(keel_sparse_from_triplets(stream, &(keel_triplets){ROWS, COLS, COUNT, row, col, value},
+                                     NULL, &a));
+        defer(release_sparse, a);
+        keel_vector *y = vector_of(stream, COLS, NULL);
+        OK(keel_sparse_normal_multiply(a, NULL, vector_of(stream, COLS, x), y));
+        CLOSE(values_of(y), expected, COLS, 1e-14);
+    }
+}
+
 DEVICE_TEST(tracks_of_an_awkward_length_do_not_leave_tiles_half_empty)
 {
     uint64_t random = 3;

@@ -1,11 +1,9 @@
 /* Bundle adjustment with keel_minimize(). */
 #include "camera.h"
-#include "chart.h"
 #include "ranks.h"
+#include "report.h"
 #include "status_line.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -30,27 +28,6 @@ static const char usage[] =
     "                        of the generated scene; default 500, 200000, 5 and 1\n";
 
 extern const char camera_source[]; /* camera.h, embedded by the build */
-
-typedef struct history {
-    keel_step *steps;
-    int count;
-    bool live; /* show each step as it ends */
-} history;
-
-static void print_step(FILE *to, const keel_step *step)
-{
-    if (step->index == 0) fprintf(to, "step          cost  damping  iterations  seconds\n");
-    fprintf(to, "%4d  %.6e  %.1e  %10" PRId64 "  %7.4f%s\n", step->index, step->cost, step->damping,
-            step->linear_iterations, step->seconds, step->accepted ? "" : "  rejected");
-}
-
-static bool record_step(void *context, const keel_step *step)
-{
-    history *h = context;
-    h->steps[h->count++] = *step;
-    if (h->live) print_step(stderr, step);
-    return true;
-}
 
 static keel_status adjust(keel_stream *stream, scene *s, keel_loss loss,
                           const keel_minimize_options *options, keel_minimize_summary *summary)
@@ -80,72 +57,16 @@ typedef struct request {
     bool json;
 } request;
 
-typedef struct report {
-    int ranks;
-    scene whole; /* the counts alone */
-    keel_device_properties device;
-    keel_minimize_summary summary;
-    history history;
-    keel_pool_stats pool;
-    double read_seconds, startup_seconds;
-} report;
-
-static void print_json(const report *r)
-{
-    const scene *s = &r->whole;
-    json_open(NULL, '{');
-    json_text("device", r->device.id);
-    json_integer("ranks", r->ranks);
-    json_integer("cameras", s->camera_count);
-    json_integer("points", s->point_count);
-    json_integer("observations", s->observation_count);
-    json_bool("converged", r->summary.converged);
-    json_text("reason", r->summary.reason);
-    json_real("initial_cost", r->summary.initial_cost);
-    json_real("final_cost", r->summary.final_cost);
-    json_open("steps", '[');
-    for (const keel_step *step = r->history.steps; step < r->history.steps + r->history.count;
-         step++) {
-        json_open(NULL, '{');
-        json_real("cost", step->cost);
-        json_real("seconds", step->seconds);
-        json_bool("accepted", step->accepted);
-        json_real("damping", step->damping);
-        json_integer("linear_iterations", step->linear_iterations);
-        json_close('}');
-    }
-    json_close(']');
-    json_real("setup_seconds", r->summary.setup_seconds);
-    json_real("total_seconds", r->summary.seconds);
-    json_integer("peak_bytes", r->pool.reserved_peak);
-    json_real("read_seconds", r->read_seconds);
-    json_real("startup_seconds", r->startup_seconds);
-    json_close('}');
-}
-
-static void print_text(const report *r)
-{
-    const keel_minimize_summary *s = &r->summary;
-    for (int i = 0; i < r->history.count && !(r->history.live && isatty(STDOUT_FILENO)); i++)
-        print_step(stdout, &r->history.steps[i]);
-    printf("cost %.6e -> %.6e; %s: %s\n", s->initial_cost, s->final_cost,
-           s->converged ? "converged" : "NOT converged", s->reason);
-    printf("solved on %s in %.4f s, of which set-up %.4f s; before that, input %.3f s and start-up "
-           "%.3f s\n",
-           r->device.id, s->seconds, s->setup_seconds, r->read_seconds, r->startup_seconds);
-}
-
 typedef struct drawing {
     const request *asked;
     const history *history;
 } drawing;
 
-static keel_status draw_steps(const void *context)
+static keel_status draw(const void *context)
 {
     const drawing *d = context;
-    chart costs = {d->asked->file ? d->asked->file : "a generated scene", "steps", "cost"};
-    for (int i = 0; i < d->history->count; i++) chart_add(&costs, i, d->history->steps[i].cost);
-    return chart_write(&costs, d->asked->plot);
+    return history_draw(d->history, d->asked->file ? d->asked->file : "a generated scene",
+                        d->asked->plot);
 }
 
 static keel_status check_outputs(const void *context)
@@ -220,12 +141,9 @@ static keel_status run(request *q, scene *s, keel_stream **stream, report *r)
     bool prints_text =
         !q->json && !is_standard(q->output) && !is_standard(q->cloud) && !is_standard(q->plot);
     KEEL_PASS(start(q, s, stream, r));
-    if (prints_text)
-        printf("%" PRId64 " cameras, %" PRId64 " points, %" PRId64 " observations, on %s (%s)\n",
-               r->whole.camera_count, r->whole.point_count, r->whole.observation_count,
-               r->device.id, r->device.name);
+    if (prints_text) report_print_problem(r);
 
-    q->settings.progress = record_step, q->settings.progress_context = &r->history;
+    q->settings.progress = history_record, q->settings.progress_context = &r->history;
     keel_status solved = adjust(*stream, s, q->loss, &q->settings, &r->summary);
     if (solved == KEEL_ERR_NUMERIC && q->file)
         keel_set_error("%s: %s; is that observation's point in its camera's plane?", q->file,
@@ -234,10 +152,10 @@ static keel_status run(request *q, scene *s, keel_stream **stream, report *r)
     r->startup_seconds += r->summary.startup_seconds;
     if (q->output) KEEL_PASS(ranks_write(q->output, s));
     if (q->cloud) KEEL_PASS(ranks_write_cloud(q->cloud, s));
-    if (q->plot) KEEL_PASS(ranks_first(draw_steps, &(drawing){q, &r->history}));
+    if (q->plot) KEEL_PASS(ranks_first(draw, &(drawing){q, &r->history}));
     KEEL_PASS(keel_pool_get_stats(keel_stream_device(*stream), KEEL_DEVICE_MEMORY, &r->pool));
-    if (q->json) print_json(r);
-    if (prints_text) print_text(r);
+    if (q->json) report_print_json(r);
+    if (prints_text) report_print_text(r);
     return solved;
 }
 

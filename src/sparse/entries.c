@@ -96,6 +96,19 @@ static keel_status take(keel__arrays *temporary, const given_entries *given, kee
     return KEEL_OK;
 }
 
+/* As Matrix Market files usually have them. */
+static keel_status is_by_columns(keel__arrays *temporary, const keel__entries *e, bool *by_columns)
+{
+    keel__entries_args turned = {{e->cols, e->rows, e->count, e->col, e->row}};
+    keel__entry_findings found;
+    KEEL_PASS(KEEL__NEW_FILLED(temporary, turned.found, 1, 0xff));
+    KEEL_PASS(KEEL__RUN(&(keel__job){temporary->stream}, check_entry_order, &keel__no_shape,
+                        e->count, &turned));
+    KEEL_PASS(KEEL__FETCH(temporary->stream, found, turned.found));
+    *by_columns = found.out_of_order == KEEL__NONE;
+    return KEEL_OK;
+}
+
 /* Sorts the entries, merges those at one place, and keeps the way back. */
 static keel_status put_in_order(keel_sparse *a, keel__arrays *temporary, keel__entries *e)
 {
@@ -103,9 +116,11 @@ static keel_status put_in_order(keel_sparse *a, keel__arrays *temporary, keel__e
     keel__merge_args args = {{e->count}, *e, *e};
     keel__merging *m = &args.merging;
     keel__list first;
+    bool by_columns;
     KEEL_PASS(KEEL__NEW(&a->arrays, m->order, m->given));
-    KEEL_PASS(keel__sort(&job, m->given, e->col, e->cols, NULL, m->order));
-    KEEL_PASS(keel__sort(&job, m->given, e->row, e->rows, m->order, m->order));
+    KEEL_PASS(is_by_columns(temporary, e, &by_columns));
+    if (!by_columns) KEEL_PASS(keel__sort(&job, m->given, e->col, e->cols, NULL, m->order));
+    KEEL_PASS(keel__sort(&job, m->given, e->row, e->rows, by_columns ? NULL : m->order, m->order));
     KEEL_PASS(KEEL__NEW(temporary, args.is_first, m->given));
     KEEL_PASS(KEEL__RUN(&job, mark_places, &keel__no_shape, m->given, &args));
     KEEL_PASS(keel__select(temporary, m->given, args.is_first, 1, true, &first));

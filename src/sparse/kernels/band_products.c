@@ -48,6 +48,28 @@ KEEL_INLINE void load_strip(const keel__band_args *a, const keel__shape *shape, 
         keel__prefetch((uintptr_t)b->values + 4096 + (uint64_t)j * size * (uint32_t)most);
 }
 
+/* A CPU overlaps few additions that miss its cache. So where a scalar row spans more columns than
+ * that holds, it asks for those of later strips, in the sums and in any x. */
+KEEL_INLINE void look_ahead(const keel__band_args *a, const keel__shape *shape, const keel__band *b,
+                            const double *sums)
+{
+    enum { STRIPS_AHEAD = 64, CACHED_COLUMNS = 1 << 18 };
+    if (MAX_BATCH > 1 || !keel__is_scalar(shape) || shape->e_cell >= 0 ||
+        a->pass.side[KEEL__F].columns < 2 * CACHED_COLUMNS)
+        return;
+    const uint32_t *column = b->column + b->first_strip;
+    if (b->end == 0 || b->end > STRIPS_AHEAD ||
+        b->first_strip + b->end + STRIPS_AHEAD > a->bands.strips ||
+        column[b->end - 1] - column[0] < CACHED_COLUMNS)
+        return;
+    for (uint32_t j = STRIPS_AHEAD; j < b->end + STRIPS_AHEAD; j++) {
+        keel__prefetch((uintptr_t)(sums + column[j]));
+        if (a->pass.x[KEEL__F])
+            keel__prefetch((uintptr_t)a->pass.x[KEEL__F] +
+                           column[j] * (uintptr_t)keel__real_size(shape->f32_x));
+    }
+}
+
 #define EACH_BATCH(j)                                                                              \
     KEEL__ROLLED                                                                                   \
     for (uint32_t j = b->begin; j < b->end; j += (uint32_t)(batch_for(most) * b->team))
@@ -57,6 +79,7 @@ KEEL_INLINE void multiply(const keel__band_args *a, const keel__shape *shape, co
                           int most, double *y)
 {
     KEEL__UNROLLED (r, most) y[r] = 0;
+
     EACH_BATCH (j) {
         strip strips[MAX_BATCH];
         double x[MAX_BATCH];
@@ -82,6 +105,7 @@ KEEL_INLINE void scatter(const keel__band_args *a, const keel__shape *shape, con
 {
     keel__adder e = keel__adder_of(&targets[KEEL__E].sums, shape, part),
                 f = keel__adder_of(&targets[KEEL__F].sums, shape, part);
+    look_ahead(a, shape, b, f.copy);
     EACH_BATCH (j) {
         strip strips[MAX_BATCH];
         double sum[MAX_BATCH];
