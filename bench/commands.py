@@ -8,7 +8,7 @@ import functools
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -47,7 +47,7 @@ def files(device: str, scale: float) -> Iterator[Row]:
             for name, matrix in tall_matrices(int(rows * scale)):
                 scipy.io.mmwrite(a, matrix.tocsc())  # by columns, as collections have them
                 scipy.io.mmwrite(b, np.random.default_rng(2).normal(size=(matrix.shape[0], 1)))
-                cases = [
+                cases: list[tuple[list[str], Callable[[], object]]] = [
                     (["inspect", a], functools.partial(inspect_by_scipy, a)),
                     (
                         ["solve", a, b, "-o", x, "--device", device],

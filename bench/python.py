@@ -117,7 +117,7 @@ def compare(name: str, host: Any, device: str, method: str) -> Row:
     exact = ours().x
 
     def error_of(x: Any) -> float:
-        return float(((x - exact) ** 2).sum() / (exact**2).sum()) ** 0.5
+        return float((((x - exact) ** 2).sum() / (exact**2).sum()) ** 0.5)
 
     error = error_of(theirs()[0])
     tolerances = (10 ** (-k / 2) for k in range(12, 29))
@@ -144,8 +144,10 @@ def dense(device: str, scale: float) -> Iterator[Row]:
     for shape in [(100, 10), (100000, 8), (5000, 500), (2000, 2000), (30, 30), (300, 300)]:
         rows, cols = (int(n * scale**0.5) for n in shape)
         random = np.random.default_rng(1)
-        a, b = (library.asarray(random.normal(size=size)) for size in [(rows, cols), rows])
-        pairs = {"lstsq": (keel.lstsq, functools.partial(library.linalg.lstsq, rcond=None))}
+        a, b = (library.asarray(random.normal(size=size)) for size in [(rows, cols), (rows,)])
+        pairs: dict[str, tuple[Any, Any]] = {
+            "lstsq": (keel.lstsq, functools.partial(library.linalg.lstsq, rcond=None))
+        }
         if rows == cols:
             pairs["solve"] = keel.solve, library.linalg.solve
         for op, (ours, theirs) in pairs.items():

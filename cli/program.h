@@ -8,7 +8,7 @@ KEEL_BEGIN_DECLS
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_NOT_CONVERGED = 3 };
 
-#define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
+#define LENGTH(array) ((int)(sizeof(array) / sizeof(__typeof__(*(array)))))
 
 /* An option sets the one of `flag`, `text`, `integer` and `real` that is not NULL. Numbers may not
  * be negative. */
