@@ -11,6 +11,15 @@ static const char usage[] =
     "\n"
     "Runs the tests whose names contain a NAME. `none` selects those that need no device.\n";
 
+#ifdef __SANITIZE_THREAD__
+/* OpenBLAS lends its buffers to one thread after another, under a lock that the sanitizer cannot
+ * see. */
+__attribute__((visibility("default"))) const char *__tsan_default_suppressions(void)
+{
+    return "race:libopenblas";
+}
+#endif
+
 enum { MAX_TESTS = 1024, MAX_DEFERRED = 1 << 14 };
 
 typedef struct test {
