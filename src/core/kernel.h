@@ -136,8 +136,8 @@ typedef struct keel__kernel {
  *     KEEL__KERNEL(NAME, grain)
  *     KEEL__VECTOR_KERNEL(NAME, grain)      no item touches what another writes
  *     KEEL__SUM_KERNEL(NAME, grain, sums)   the same; NAME_finish(a, sum) runs once, on the totals
- *     KEEL__SHAPED_SUM_KERNEL(...)          one that sums, where the CPU too gains from a known
- * shape KEEL__TEAM_KERNEL(NAME)               consecutive items may work as a team
+ *     KEEL__SHAPED_SUM_KERNEL(...)          one that sums, and on the CPU too knows its shape
+ *     KEEL__TEAM_KERNEL(NAME)               consecutive items may work as a team
  *     KEEL__TILE_KERNEL(NAME)               the body works on all lanes of tile i
  *     KEEL__RESIDENT_KERNEL(NAME)           the same, with a second form for `f_sums` */
 
