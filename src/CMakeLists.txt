@@ -35,7 +35,8 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT KEEL_SANITIZE)
     # These test their arguments for every element. A loop for each outcome can be vectorised.
     set_property(SOURCE dense/kernels/elements.c dense/kernels/vector.c solve/kernels/cg.c
                  APPEND PROPERTY COMPILE_OPTIONS
-                 --param=max-unswitch-insns=2000 --param=max-unswitch-level=9)
+                 --param=max-unswitch-insns=2000
+                 $<$<VERSION_LESS:${CMAKE_C_COMPILER_VERSION},13>:--param=max-unswitch-level=9>)
 endif()
 target_include_directories(keel_objects PRIVATE . ../include)
 target_compile_definitions(keel_objects PRIVATE KEEL__VERSION="${PROJECT_VERSION}")

@@ -26,7 +26,7 @@ KEEL_INLINE void open_tile(const keel__tiles *tiles, const keel__shape *shape, i
                            keel__lanes *buffer, tile *opened)
 {
     int column_bytes = shape->height * KEEL__TILE * (int)keel__real_size(shape->f32);
-    KEEL__UNROLLED (k, shape->cells) {
+    KEEL__UNROLLED (k, (int)keel__min(shape->cells, KEEL__MAX_CELLS)) {
         keel__indices *column = &opened->column[k];
         *column = keel__indices_load(tiles->columns + (i * shape->cells + k) * KEEL__TILE);
         column->ahead =
