@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from programs import BUILD, build_setting, run
+from programs import BUILD, build_setting, run, run_json
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 WIDE = BANNER + "1 1000000 1\n1 1 3\n"
@@ -67,6 +67,17 @@ def test_output_that_has_nowhere_to_go_is_a_failure(arguments):
     assert done.returncode == 1 and "No space left" in done.stderr
 
 
+def capped(mebibytes):
+    if build_setting("KEEL_SANITIZE"):
+        pytest.skip("sanitizers need more address space")
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (mebibytes << 20, mebibytes << 20))
+        resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+
+    return cap
+
+
 ENTRIES = "1 1 1\n" * 100000
 TOO_LARGE = [
     ("keel solve", BANNER + "3000000000 1 1\n1 1 1\n", "the number of rows"),
@@ -83,13 +94,12 @@ TOO_LARGE = [
 
 @pytest.mark.parametrize(("command", "text", "message"), TOO_LARGE, ids=[c[2] for c in TOO_LARGE])
 def test_input_past_a_limit_is_refused_with_little_memory_or_work(command, text, message, tmp_path):
-    if build_setting("KEEL_SANITIZE"):
-        pytest.skip("sanitizers need more address space")
-
-    def cap():
-        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
-        resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
-
     (tmp_path / "in").write_bytes(gzip.compress((text or "").encode()))
     files = [tmp_path / "in"] if text else []
-    assert message in run(*command.split(), *files, status=1, preexec_fn=cap).stderr
+    assert message in run(*command.split(), *files, status=1, preexec_fn=capped(1024)).stderr
+
+
+@pytest.mark.parametrize("asked", ["", "64"])
+def test_a_program_takes_no_more_threads_than_fit_under_a_cap_on_addresses(asked):
+    found = run_json("keel", "info", preexec_fn=capped(256), env={"OMP_NUM_THREADS": asked})
+    assert found["devices"][0]["processors"] == 1
