@@ -12,7 +12,8 @@ static bool is_cholesky(const keel_factor *f)
 keel_status keel__factor_call(keel_factor *f, keel__call call)
 {
     call.pivots = f->pivots;
-    call.info = f->lapack_info;
+    bool solves = call.routine == KEEL__GETRS || call.routine == KEEL__ORMQR;
+    call.info = solves ? &f->verdict->solve_info : &f->verdict->lapack_info;
     KEEL_PASS(keel__call_measure(&call));
     KEEL_PASS(keel_buffer_reserve(&f->work, call.work_bytes));
     if (call.host_work_bytes > f->host_work_bytes) {
@@ -64,24 +65,24 @@ static keel_view probe_of(const keel_factor *f)
                        f->factors.cols};
 }
 
-static keel_status probe_length(const keel_factor *f, double *length)
+static keel_status fetch_verdict(const keel_factor *f, keel__verdict *verdict)
 {
     keel__reals z = keel__reals_of(probe_of(f));
-    KEEL_PASS(keel__dot(&(keel__job){f->arrays.stream, f->scratch}, f->factors.cols, z, z, length));
-    *length = sqrt(*length);
-    return KEEL_OK;
+    KEEL_PASS(KEEL__RUN((&(keel__job){f->arrays.stream, f->scratch}), measure, &keel__no_shape,
+                        f->factors.cols,
+                        &(keel__measure_args){z, z, 1, &f->verdict->probe_squares}));
+    return KEEL__FETCH(f->arrays.stream, *verdict, f->verdict);
 }
 
 /* Factors, and leaves T^-1 z in the probe, for a random z. Cholesky gets that for nothing, from z
  * as one more row with a huge diagonal element. */
-static keel_status factor_and_probe(keel_factor *f, int *info)
+static keel_status factor_and_probe(keel_factor *f)
 {
     keel_view z = probe_of(f), bordered = f->factors;
     keel__job job = {z.stream};
     if (!is_cholesky(f)) {
         KEEL_PASS(call_lapack(f, f->info.method == KEEL_LU ? KEEL__GETRF : KEEL__GEQRF,
                               (keel_view){0}, f->factors));
-        KEEL_PASS(KEEL__FETCH(z.stream, *info, f->lapack_info));
         KEEL_PASS(KEEL__RUN(&job, scramble, &keel__no_shape, z.rows,
                             &(keel__scramble_args){keel__reals_of(z), 1, -1}));
         return divide(f, false, z);
@@ -93,32 +94,32 @@ static keel_status factor_and_probe(keel_factor *f, int *info)
     KEEL_PASS(call_lapack(f, KEEL__POTRF, (keel_view){0}, bordered));
     KEEL_PASS(keel__map_view((keel__mapping){1, border, 0, z}));
     /* Some potrf pass over a NaN on the diagonal, so a trace of that goes into the probe. */
-    KEEL_PASS(keel__map_view((keel__mapping){DBL_MIN, keel__diagonal_of(f->factors), 1, z}));
-    return KEEL__FETCH(z.stream, *info, f->lapack_info);
+    return keel__map_view((keel__mapping){DBL_MIN, keel__diagonal_of(f->factors), 1, z});
 }
 
 /* Rounding leaves a singular matrix with small pivots, not with zeros, and not always even with
  * small ones. So inverse iteration estimates T's least singular value: one step from a random
  * vector clears most matrices, and a second one measures the others. */
-static keel_status is_regular(keel_factor *f, bool *regular)
+static keel_status is_regular(keel_factor *f, double once, bool *regular)
 {
     double noise = 4 * sqrt((double)f->factors.rows) *
-                   (f->factors.precision == KEEL_F32 ? FLT_EPSILON : DBL_EPSILON),
-           once, twice;
-    KEEL_PASS(probe_length(f, &once));
+                   (f->factors.precision == KEEL_F32 ? FLT_EPSILON : DBL_EPSILON);
     *regular = 1 / once > 3000 * sqrt(noise);
     if (*regular) return KEEL_OK;
     KEEL_PASS(divide(f, true, probe_of(f)));
-    KEEL_PASS(probe_length(f, &twice));
-    *regular = once / twice > (is_cholesky(f) ? sqrt(noise) : noise);
+    keel__verdict twice;
+    KEEL_PASS(fetch_verdict(f, &twice));
+    *regular = once / sqrt(twice.probe_squares) > (is_cholesky(f) ? sqrt(noise) : noise);
     return KEEL_OK;
 }
 
 keel_status keel__factor_in_place(keel_factor *f)
 {
-    int info;
+    keel__verdict verdict;
     bool regular = false;
-    KEEL_PASS(factor_and_probe(f, &info));
+    KEEL_PASS(factor_and_probe(f));
+    KEEL_PASS(fetch_verdict(f, &verdict));
+    int info = verdict.lapack_info;
     if (info < 0)
         return KEEL_FAIL(KEEL_ERR_BACKEND, "the factorisation refused its argument %d", -info);
     if (info > 0 && info <= f->factors.cols && is_cholesky(f))
@@ -126,7 +127,7 @@ keel_status keel__factor_in_place(keel_factor *f)
             KEEL_ERR_NUMERIC,
             "the leading minor of order %d is not positive definite (potrf's info is %d)", info,
             info);
-    if (info == 0) KEEL_PASS(is_regular(f, &regular));
+    if (info == 0) KEEL_PASS(is_regular(f, sqrt(verdict.probe_squares), &regular));
     if (regular) return KEEL_OK;
     return KEEL_FAIL(KEEL_ERR_NUMERIC,
                      "the " KEEL__SHAPE_FORMAT
@@ -224,7 +225,7 @@ static keel_status allocate(keel_factor *f)
     KEEL_PASS(keel__blas_check(&(keel_view){.rows = rows, cols, rows}, 1));
     KEEL_PASS(new_factors(f, (keel_view){NULL, f->shape.precision, NULL, rows, cols}, &f->factors));
     KEEL_PASS(keel__arrays_add(arrays, cols, 8, NULL, 0, &f->pivots));
-    KEEL_PASS(KEEL__NEW_FILLED(arrays, f->lapack_info, 1, 0));
+    KEEL_PASS(KEEL__NEW_FILLED(arrays, f->verdict, 1, 0));
     if (f->asked == KEEL_SVD) return keel__svd_allocate(f);
     KEEL_PASS(keel__new_view(arrays, scale, &f->col_scale));
     if (is_cholesky(f))

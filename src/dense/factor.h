@@ -8,6 +8,12 @@
 
 #include <keel/factor.h>
 
+/* In device memory, side by side so that one wait fetches both. */
+typedef struct keel__verdict {
+    double probe_squares;
+    int lapack_info, solve_info; /* of the factorisation, and of calls that use it */
+} keel__verdict;
+
 struct keel_factor {
     keel__arrays arrays;
     keel_factorisation asked;
@@ -23,7 +29,7 @@ struct keel_factor {
     void *host_work;
     int64_t host_work_bytes;
     keel__scratch *scratch;
-    int *lapack_info;
+    keel__verdict *verdict;
     double *sizes; /* one for each row or column */
     void *probe;
 

@@ -26,7 +26,7 @@ keel_status keel__svd_factor(keel_factor *f, keel_view a)
     if (!isfinite(largest)) return KEEL_FAIL(KEEL_ERR_NUMERIC, "the matrix is not finite");
     KEEL_TRY(keel__map_view((keel__mapping){1, a, 0, f->factors}));
     KEEL_TRY(keel__factor_call(f, (keel__call){KEEL__GESVD, .a = f->u, f->vt, .c = f->factors}));
-    KEEL_TRY(KEEL__FETCH(a.stream, info, f->lapack_info));
+    KEEL_TRY(KEEL__FETCH(a.stream, info, &f->verdict->lapack_info));
     if (info != 0)
         KEEL_TRY(KEEL_FAIL(KEEL_ERR_NUMERIC, "the SVD did not converge (its info is %d)", info));
     KEEL_TRY(KEEL__HOST_NEW(values, n));

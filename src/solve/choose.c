@@ -63,6 +63,13 @@ static void add_iterative(plan *p, keel_method method, keel_method instead)
                             method == KEEL_METHOD_CG};
 }
 
+/* Square matrices that are largely full are seldom conditioned well enough for LSMR to win. */
+static bool is_for_lu(const plan *p)
+{
+    return isfinite(dense_seconds(p->s, KEEL_METHOD_LU, p->free_bytes)) &&
+           p->s->a->info.entries > p->s->op.rows * p->s->op.cols / 4;
+}
+
 keel_status keel__choose_attempts(keel_solver *s, keel__attempt *attempts)
 {
     keel_method named = s->plan.method;
@@ -102,7 +109,8 @@ keel_status keel__choose_attempts(keel_solver *s, keel__attempt *attempts)
         add_iterative(&p, KEEL_METHOD_CG, KEEL_METHOD_CHOLESKY);
         add_dense(&p, KEEL_METHOD_CHOLESKY);
     }
-    add_iterative(&p, KEEL_METHOD_LSMR, square ? KEEL_METHOD_LU : KEEL_METHOD_QR);
+    if (!square || !is_for_lu(&p))
+        add_iterative(&p, KEEL_METHOD_LSMR, square ? KEEL_METHOD_LU : KEEL_METHOD_QR);
     const keel__attempt *before_dense = p.next;
     if (square) add_dense(&p, KEEL_METHOD_LU);
     add_dense(&p, KEEL_METHOD_QR);
