@@ -35,14 +35,16 @@ keel_status keel__map_view(keel__mapping m)
             m.divide, m.region ? KEEL__LOWER + KEEL__UPPER - m.region : KEEL__EVERYWHERE};
     bool on_cpu = m.to.stream->queue.device == KEEL_CPU,
          turns = m.from.transposed && m.from.cols > 1;
-    if (on_cpu && !turns && !m.region && !m.by_row.data && !m.by_col.data && is_packed(m.to) &&
+    if (!turns && !m.region && !m.by_row.data && !m.by_col.data && is_packed(m.to) &&
         is_packed(m.from))
         m.from = flattened(m.from), m.to = flattened(m.to);
 
     /* Short strips let a transposition use whole cache lines on both sides. */
-    int64_t strip = turns ? keel__min(on_cpu ? 128 : 8, m.to.rows) : m.to.rows;
+    int64_t batch_step = keel__divide_up(m.to.rows, on_cpu ? 1 : KEEL__GPU_BATCH),
+            strip = turns ? keel__min(on_cpu ? 128 : 8, batch_step) : batch_step;
     keel__map_args args = {m.to.rows,
                            m.to.cols,
+                           batch_step,
                            strip,
                            on_cpu ? 1024 : 1,
                            m.region,
@@ -53,7 +55,7 @@ keel_status keel__map_view(keel__mapping m)
                            scale_grid(m.by_col, false),
                            grid_of(m.to),
                            m.divide};
-    int64_t elements = keel__divide_up(args.rows, strip) * strip * args.cols;
+    int64_t elements = keel__divide_up(batch_step, strip) * strip * args.cols;
     return KEEL__RUN(&(keel__job){m.to.stream}, map, &keel__no_shape,
                      keel__divide_up(elements, args.run), &args);
 }

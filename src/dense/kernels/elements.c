@@ -2,33 +2,69 @@
 
 #include "core/entry.h"
 
-KEEL_INLINE double element(const keel__grid *g, int64_t i, int64_t j)
+/* Elements of one column, which a GPU thread loads together to keep more loads in flight. No branch
+ * may come between those, so a row that is out of range is replaced by the nearest in range. */
+enum { BATCH = KEEL__LARGEST_TEAM > 1 ? KEEL__GPU_BATCH : 1 };
+
+typedef struct batch {
+    int64_t row[BATCH], col;
+    bool inside[BATCH];
+} batch;
+
+KEEL_INLINE batch batch_at(int64_t i, int64_t j, int64_t step, int64_t first, int64_t end)
 {
-    return keel__real(g->values, i * g->row_step + j * g->col_step);
+    batch b;
+    b.col = j;
+    KEEL__UNROLLED (u, BATCH) {
+        b.row[u] = BATCH == 1 ? i : keel__max(first, keel__min(i + u * step, end - 1));
+        b.inside[u] = b.row[u] == i + u * step;
+    }
+    return b;
 }
 
-KEEL_INLINE double scaled(double x, const keel__grid *by, bool divide, int64_t i, int64_t j)
+KEEL_INLINE int64_t place(const keel__grid *g, int64_t i, int64_t j)
 {
-    if (!by->values.at) return x;
-    return divide ? x / element(by, i, j) : x * element(by, i, j);
+    return i * g->row_step + j * g->col_step;
 }
 
-KEEL_INLINE double by_both(double x, const keel__grid *by_row, const keel__grid *by_col,
-                           bool divide, int64_t i, int64_t j)
+KEEL_INLINE void load(const keel__grid *g, const batch *b, double *x)
 {
-    return scaled(scaled(x, by_row, divide, i, j), by_col, divide, i, j);
+    if (g->values.f32) {
+        KEEL__UNROLLED (u, BATCH)
+            x[u] = keel__real_at(g->values.at, true, place(g, b->row[u], b->col));
+    } else {
+        KEEL__UNROLLED (u, BATCH)
+            x[u] = keel__real_at(g->values.at, false, place(g, b->row[u], b->col));
+    }
+}
+
+KEEL_INLINE void scale(double *x, const keel__grid *by, bool divide, const batch *b)
+{
+    double factor[BATCH];
+    if (!by->values.at) return;
+    load(by, b, factor);
+    KEEL__UNROLLED (u, BATCH) x[u] = divide ? x[u] / factor[u] : x[u] * factor[u];
+}
+
+KEEL_INLINE void map_batch(const keel__map_args *a, batch b)
+{
+    double x[BATCH] = {0}, old[BATCH] = {0};
+    if (a->alpha != 0) load(&a->from, &b, x);
+    if (a->beta != 0) load(&a->to, &b, old);
+    KEEL__UNROLLED (u, BATCH) x[u] *= a->alpha;
+    scale(x, &a->by_row, a->divide, &b);
+    scale(x, &a->by_col, a->divide, &b);
+    KEEL__UNROLLED (u, BATCH) {
+        if (b.inside[u])
+            keel__set_real(a->to.values, place(&a->to, b.row[u], b.col),
+                           a->beta == 0 ? x[u] : x[u] + a->beta * old[u]);
+    }
 }
 
 KEEL_INLINE void map_rows(const keel__map_args *a, int64_t first, int64_t end, int64_t j)
 {
-    KEEL__ROLLED
     KEEL__INDEPENDENT
-    for (int64_t i = first; i < end; i++) {
-        double x = by_both(a->alpha == 0 ? 0 : a->alpha * element(&a->from, i, j), &a->by_row,
-                           &a->by_col, a->divide, i, j);
-        keel__set_real(a->to.values, i * a->to.row_step + j * a->to.col_step,
-                       a->beta == 0 ? x : x + a->beta * element(&a->to, i, j));
-    }
+    for (int64_t i = first; i < end; i++) map_batch(a, batch_at(i, j, 1, first, end));
 }
 
 KEEL__SELDOM void map_any_rows(const keel__map_args *a, int64_t first, int64_t end, int64_t j)
@@ -36,17 +72,28 @@ KEEL__SELDOM void map_any_rows(const keel__map_args *a, int64_t first, int64_t e
     map_rows(a, first, end, j);
 }
 
+KEEL_INLINE int64_t first_in_region(const keel__map_args *a, int64_t j)
+{
+    return a->region == KEEL__LOWER ? j : 0;
+}
+
+KEEL_INLINE int64_t end_of_region(const keel__map_args *a, int64_t j)
+{
+    return a->region == KEEL__UPPER ? keel__min(a->rows, j + 1) : a->rows;
+}
+
 KEEL_INLINE void map_segment(const keel__map_args *a, int64_t first, int64_t end, int64_t j)
 {
-    first = a->region == KEEL__LOWER ? keel__max(first, j) : first;
-    end = keel__min(keel__min(end, a->rows), a->region == KEEL__UPPER ? j + 1 : end);
-    if (KEEL__LARGEST_TEAM > 1 || a->to.row_step != 1 || a->divide || a->alpha == 0) {
+    first = keel__max(first, first_in_region(a, j));
+    end = keel__min(end, end_of_region(a, j));
+    if (a->to.row_step != 1 || a->divide || a->alpha == 0) {
         map_any_rows(a, first, end, j);
         return;
     }
     /* A copy that states what is known leaves the CPU's compiler few cases to vectorise. */
     keel__map_args same = *a;
-    double of_column = scaled(1, &a->by_col, false, 0, j);
+    double of_column =
+        a->by_col.values.at ? keel__real(a->by_col.values, place(&a->by_col, 0, j)) : 1;
     keel__grid constant = {{&of_column, false}, 0, 0};
     same.by_col = constant, same.to.row_step = 1, same.divide = false;
     map_rows(&same, first, end, j);
@@ -63,11 +110,16 @@ KEEL_INLINE void map(const keel__map_args *a, const keel__shape *shape, int64_t 
 {
     int64_t run = KEEL__LARGEST_TEAM > 1 ? 1 : a->run, column = quotient(item * run, a->strip),
             down = item * run - column * a->strip;
-    int64_t top = a->strip == a->rows ? 0 : quotient(column, a->cols), j = column - top * a->cols;
+    int64_t top = a->strip == a->batch_step ? 0 : quotient(column, a->cols),
+            j = column - top * a->cols;
     top *= a->strip;
-    if (KEEL__LARGEST_TEAM > 1) map_segment(a, top + down, top + down + 1, j);
-    for (int64_t count; KEEL__LARGEST_TEAM == 1 && run > 0 && top < a->rows;
-         run -= count, down = 0) {
+    if (BATCH > 1) {
+        int64_t first = first_in_region(a, j), end = end_of_region(a, j);
+        if (top + down < a->batch_step && first < end)
+            map_batch(a, batch_at(top + down, j, a->batch_step, first, end));
+        return;
+    }
+    for (int64_t count; run > 0 && top < a->rows; run -= count, down = 0) {
         count = keel__min(run, a->strip - down);
         map_segment(a, top + down, top + down + count, j);
         if (++j == a->cols) j = 0, top += a->strip;
@@ -82,10 +134,18 @@ KEEL_INLINE double joined(keel__reduction how, double a, double b)
     return keel__bits_of(a) > keel__bits_of(b) ? a : b;
 }
 
-KEEL_INLINE double with_element(const keel__shorten_args *a, double result, int64_t i, int64_t j)
+KEEL_INLINE double with_batch(const keel__shorten_args *a, double result, int64_t i, int64_t j)
 {
-    double x = fabs(by_both(element(&a->from, i, j), &a->by_row, &a->by_col, false, i, j));
-    return joined(a->how, result, a->how == KEEL__SQUARES ? x * x : x);
+    double x[BATCH];
+    batch b = batch_at(i, j, a->short_rows, 0, a->rows);
+    load(&a->from, &b, x);
+    scale(x, &a->by_row, false, &b);
+    scale(x, &a->by_col, false, &b);
+    KEEL__UNROLLED (u, BATCH) {
+        if (b.inside[u])
+            result = joined(a->how, result, a->how == KEEL__SQUARES ? x[u] * x[u] : fabs(x[u]));
+    }
+    return result;
 }
 
 /* A CPU takes a stretch of rows itself, in several ways at once. */
@@ -95,14 +155,14 @@ KEEL_INLINE void shorten_stretch(const keel__shorten_args *a, int64_t k, int64_t
     int64_t first = k * a->by, end = keel__min(a->rows, first + a->by),
             count = keel__min(a->run, a->cols - j);
     for (int64_t i = first; a->run > 1 && i < end; i++)
-        for (int64_t w = 0; w < count; w++) ways[w] = with_element(a, ways[w], i, j + w);
+        for (int64_t w = 0; w < count; w++) ways[w] = with_batch(a, ways[w], i, j + w);
     for (int64_t i = first; a->run == 1 && i < end; i += KEEL__SHORTEN_WAYS)
         for (int64_t w = 0, left = keel__min(KEEL__SHORTEN_WAYS, end - i); w < left; w++)
-            ways[w] = with_element(a, ways[w], i + w, j);
+            ways[w] = with_batch(a, ways[w], i + w, j);
     for (int half = KEEL__SHORTEN_WAYS / 2; a->run == 1 && half > 0; half /= 2)
         for (int w = 0; w < half; w++) ways[w] = joined(a->how, ways[w], ways[w + half]);
     for (int64_t w = 0; w < count; w++)
-        keel__set_real(a->to.values, k * a->to.row_step + (j + w) * a->to.col_step, ways[w]);
+        keel__set_real(a->to.values, place(&a->to, k, j + w), ways[w]);
 }
 
 KEEL_INLINE void shorten(const keel__shorten_args *a, const keel__shape *shape, int64_t item,
@@ -111,8 +171,8 @@ KEEL_INLINE void shorten(const keel__shorten_args *a, const keel__shape *shape, 
     /* Neighbouring items read neighbouring elements. */
     bool down = a->from.row_step == 1 && a->rows > 1;
     int64_t runs = KEEL__LARGEST_TEAM > 1 ? a->cols : keel__divide_up(a->cols, a->run),
-            k = down ? item % a->short_rows : item / runs,
-            j = down ? item / a->short_rows : item % runs;
+            inner = down ? a->short_rows : runs, outer = quotient(item, inner),
+            k = down ? item - outer * inner : outer, j = down ? outer : item - outer * inner;
     if (KEEL__LARGEST_TEAM == 1) {
         keel__shorten_args same = *a;
         same.by_row.values.f32 = same.by_col.values.f32 = false;
@@ -120,16 +180,17 @@ KEEL_INLINE void shorten(const keel__shorten_args *a, const keel__shape *shape, 
         return;
     }
     double result = 0;
-    KEEL__UNROLL_BY_8
-    for (int64_t i = k; i < a->rows; i += a->short_rows) result = with_element(a, result, i, j);
-    keel__set_real(a->to.values, k * a->to.row_step + j * a->to.col_step, result);
+    KEEL__ROLLED
+    for (int64_t i = k; i < a->rows; i += BATCH * a->short_rows)
+        result = with_batch(a, result, i, j);
+    keel__set_real(a->to.values, place(&a->to, k, j), result);
 }
 KEEL__VECTOR_KERNEL(shorten, 16)
 
 KEEL_INLINE void scales(const keel__scales_args *a, const keel__shape *shape, int64_t i,
                         keel__part *part)
 {
-    double size = element(&a->size, i, 0);
+    double size = keel__real(a->size.values, place(&a->size, i, 0));
     int exponent = size != 0 && isfinite(size) ? ilogb(size) >> a->root : 0;
     a->scale[i] = ldexp(!isfinite(size) ? nan("")
                         : a->again      ? a->scale[i]

@@ -11,10 +11,14 @@ typedef struct keel__grid {
 
 typedef enum keel__region { KEEL__EVERYWHERE, KEEL__LOWER, KEEL__UPPER } keel__region;
 
+enum { KEEL__GPU_BATCH = 4 };
+
 /* to = alpha (by_row from by_col) + beta to, element by element. A term whose factor is 0 is not
- * read. Elements are taken column by column within strips of rows, and an item is a run of them. */
+ * read. Elements are taken column by column within strips of rows, and an item is a run of them.
+ * The strips cover `batch_step` rows: all on the CPU; a GPU's item also takes the elements that lie
+ * multiples of this further down. */
 typedef struct keel__map_args {
-    int64_t rows, cols, strip, run;
+    int64_t rows, cols, batch_step, strip, run;
     keel__region region; /* a triangle includes the diagonal */
     double alpha, beta;
     keel__grid from, by_row, by_col, to;
