@@ -319,3 +319,25 @@ def test_a_large_scalar_matrix_with_or_without_a_full_column(intercept, device):
         np.testing.assert_allclose(
             keel.lstsq(a, a @ x, method=method, device=device).x, x, atol=1e-8
         )
+
+
+@pytest.mark.parametrize("spread", ["scattered", "wide and scattered", "clustered", "heavy"])
+def test_a_large_matrix_is_solved_however_its_entries_spread(spread, device):
+    """Each takes another way through a GPU's cache. The CPU has no need of such sizes."""
+    rows = 6_000_000 if device != "cpu" else 60_000
+    cols = rows // (2 if spread == "wide and scattered" else 30)
+    random = np.random.default_rng(1)
+    in_order = np.arange(rows) * cols // rows
+    second = {"clustered": (in_order + 1) % cols, "heavy": 0 * in_order}.get(
+        spread, random.integers(0, cols, rows)
+    )
+    first = random.permutation(in_order) if "scattered" in spread else in_order
+    values = np.column_stack([np.ones(rows), random.uniform(-0.01, 0.01, rows)]).ravel()
+    places = np.repeat(np.arange(rows), 2), np.column_stack([first, second]).ravel()
+    a = scipy.sparse.csr_array((values, places))
+    x, y = random.normal(size=cols), random.normal(size=rows)
+
+    matrix = keel.Matrix(a, device=device)
+    for _ in range(2):  # before and after the product that may store the transpose
+        assert abs(keel.lstsq(matrix, a @ x).x - x).max() < 1e-9
+        assert abs(matrix.T @ y - a.T @ y).max() < 1e-9

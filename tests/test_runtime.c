@@ -50,7 +50,7 @@ DEVICE_TEST(devices_describe_themselves)
           strstr(text, text_of("Total memory: %d MiB", (int)(p.memory_bytes >> 20))));
     CHECK(device == KEEL_CPU ? !p.pools_supported
                              : p.sm.warp_threads == 32 && p.texture_alignment > 0 &&
-                                   strstr(text, "Max grid size"));
+                                   p.cache_bytes > 0 && strstr(text, "Max grid size"));
     REFUSED(KEEL_ERR_ARG, "not 10", keel_device_describe(device, text, 10));
 }
 

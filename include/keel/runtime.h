@@ -26,6 +26,7 @@ typedef struct keel_device_properties {
     int cuda_version;     /**< of the driver: 12040 for 12.4 */
     int max_block[3], max_grid[3];
     int texture_alignment;
+    int cache_bytes;      /**< L2 */
     bool pools_supported; /**< the driver's stream-ordered allocation */
     keel_sm_limits sm;
     unsigned char uuid[16]; /**< tells a GPU from all others, whatever its ordinal */

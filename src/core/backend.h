@@ -16,6 +16,7 @@ typedef struct keel__queue {
     void *native;
     int processors;   /* SMs or threads */
     int shared_bytes; /* for one block */
+    int cache_bytes;  /* a GPU's L2 */
     int sm_version;
     void *recording; /* the CPU's open capture */
 } keel__queue;

@@ -18,6 +18,7 @@ static const struct {
     ATTRIBUTE(MAX_GRID_DIM_Y, max_grid[1]),
     ATTRIBUTE(MAX_GRID_DIM_Z, max_grid[2]),
     ATTRIBUTE(TEXTURE_ALIGNMENT, texture_alignment),
+    ATTRIBUTE(L2_CACHE_SIZE, cache_bytes),
     ATTRIBUTE(WARP_SIZE, sm.warp_threads),
     ATTRIBUTE(MAX_THREADS_PER_MULTIPROCESSOR, sm.max_threads),
     ATTRIBUTE(MAX_BLOCKS_PER_MULTIPROCESSOR, sm.max_blocks),

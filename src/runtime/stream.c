@@ -25,6 +25,7 @@ static keel_status new_stream(keel_device device, void *native, keel_stream **ou
     **out = borrowed(backend, device, native);
     (*out)->queue.sm_version = properties.sm_version;
     (*out)->queue.processors = properties.processors;
+    (*out)->queue.cache_bytes = properties.cache_bytes;
     (*out)->queue.shared_bytes = properties.sm.shared_bytes_per_block;
     return KEEL_OK;
 }

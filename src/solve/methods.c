@@ -87,7 +87,7 @@ static keel_status run_lsmr(keel_solver *s, keel__limits limits, keel__progress 
     if (keel__scales_columns(s))
         KEEL_PASS(keel__invert_column_norms(&s->job, s->a, s->damping, true, s->scale));
     s->lsmr.limits = limits, s->lsmr.b = s->residual, s->lsmr.x = s->dx;
-    bool one_pass = s->a && !s->a->over_rows && !s->options.d && !keel__scales_columns(s);
+    bool one_pass = s->a && keel__one_pass_pays(s->a) && !s->options.d && !keel__scales_columns(s);
     return keel__lsmr_solve(&s->job,
                             (keel__lsmr){system_rows(s),
                                          s->op.cols,

@@ -11,6 +11,14 @@
 
 #include <keel/sparse.h>
 
+/* How the entries of a large scalar matrix on a GPU fall on its columns, by a sample. */
+typedef enum keel__spread {
+    KEEL__UNSAMPLED,
+    KEEL__HEAVY_COLUMN, /* atomic additions to it would queue up */
+    KEEL__CLUSTERED,
+    KEEL__SCATTERED
+} keel__spread;
+
 struct keel_sparse {
     keel__arrays arrays;
     keel_sparse_info info;
@@ -25,6 +33,7 @@ struct keel_sparse {
     uintptr_t *row_starts;  /* for keel_rows, once they are asked for */
 
     /* Of a scalar matrix, once it is needed: */
+    keel__spread spread;
     keel__storage transpose;
     double *over_rows;
     bool written_in_graph; /* which would not refresh a transpose made later */
@@ -74,13 +83,16 @@ keel_status keel__blocks_plan(keel_sparse *a, const keel_blocks *blocks,
 
 /* transpose.c */
 
-/* Stores the transpose of a scalar matrix, if it has none and the stream is not capturing. Waits.
+/* Stores the transpose of a scalar matrix, where that pays and the stream is not capturing. Waits.
  */
 keel_status keel__transpose_expect(keel_sparse *a);
 
-/* The same, but only where it pays: an iteration that reads the matrix once, with atomic additions,
- * is about as fast as two products without. */
+/* The same for a solver, where it pays less often: an iteration that reads the matrix once, with
+ * atomic additions, is about as fast as two products without. */
 keel_status keel__transpose_for_solver(keel_sparse *a);
+
+/* Whether one pass for A x and A^T y is faster than a pass for each. */
+bool keel__one_pass_pays(const keel_sparse *a);
 keel_status keel__transpose_refresh(const keel_sparse *a);
 
 /* pass.c */

@@ -51,7 +51,55 @@ static bool sums_suffice(const keel_sparse *a)
            sums->copies * sums->size <= a->info.entries / 4;
 }
 
-keel_status keel__transpose_expect(keel_sparse *a)
+static int by_value(const void *a, const void *b)
+{
+    return (*(const uint32_t *)a > *(const uint32_t *)b) -
+           (*(const uint32_t *)a < *(const uint32_t *)b);
+}
+
+/* Looks at short runs of entries. A heavy column has over about 0.4% of them. They are scattered if
+ * few share a 32-byte sector of x with another. */
+static keel_status sample_spread(keel_sparse *a)
+{
+    enum { RUNS = 128, RUN = 16, SAMPLES = RUNS * RUN, TOO_OFTEN = 8, SECTOR = 4 };
+    if (a->spread || a->arrays.stream->queue.device == KEEL_CPU || a->exact ||
+        a->info.entries < 1 << 20)
+        return KEEL_OK;
+    uint32_t sample[SAMPLES];
+    const int64_t size = sizeof *sample;
+    KEEL_PASS(keel_download_2d(
+        a->arrays.stream, sample, a->stored.bands.column,
+        (keel_rectangle){RUN * size, RUNS, RUN * size, a->info.entries / RUNS * size}));
+    qsort(sample, SAMPLES, sizeof *sample, by_value);
+    bool heavy = false;
+    int near = 0;
+    for (int i = TOO_OFTEN; i < SAMPLES; i++) {
+        heavy |= sample[i] == sample[i - TOO_OFTEN];
+        near += sample[i] - sample[i - 1] < SECTOR;
+    }
+    a->spread = heavy ? KEEL__HEAVY_COLUMN : near < SAMPLES / 4 ? KEEL__SCATTERED : KEEL__CLUSTERED;
+    return KEEL_OK;
+}
+
+/* Beside the matrix that streams through, about half of the cache keeps what is used at random. */
+static bool stays_cached(const keel_sparse *a, int64_t doubles)
+{
+    return doubles * (int64_t)sizeof(double) <= a->arrays.stream->queue.cache_bytes / 2;
+}
+
+/* Scattered additions that hit the cache are faster than scattered loads that miss it. */
+static bool additions_win(const keel_sparse *a)
+{
+    return a->spread == KEEL__SCATTERED && stays_cached(a, a->info.cols) &&
+           !stays_cached(a, a->info.rows);
+}
+
+bool keel__one_pass_pays(const keel_sparse *a)
+{
+    return !a->over_rows && (a->spread != KEEL__SCATTERED || stays_cached(a, 2 * a->info.cols));
+}
+
+static keel_status store_if_it_pays(keel_sparse *a, bool for_solver)
 {
     keel_stream *stream = a->arrays.stream;
     uint64_t capture;
@@ -60,6 +108,8 @@ keel_status keel__transpose_expect(keel_sparse *a)
         return KEEL_OK;
     KEEL_PASS(keel__capture_id(stream, &capture));
     if (capture || a->written_in_graph) return KEEL_OK;
+    KEEL_PASS(sample_spread(a));
+    if (additions_win(a) || (for_solver && a->spread > KEEL__HEAVY_COLUMN)) return KEEL_OK;
 
     keel__arrays temporary = {stream};
     a->transpose = keel__storage_on(stream, a->info.storage);
@@ -70,35 +120,12 @@ keel_status keel__transpose_expect(keel_sparse *a)
     return status;
 }
 
-static int by_value(const void *a, const void *b)
+keel_status keel__transpose_expect(keel_sparse *a)
 {
-    return (*(const uint32_t *)a > *(const uint32_t *)b) -
-           (*(const uint32_t *)a < *(const uint32_t *)b);
-}
-
-/* Whether a column has over about 0.4% of the entries, by a sample of short runs. Atomic additions
- * to it would queue up. */
-static keel_status has_heavy_column(const keel_sparse *a, bool *heavy)
-{
-    enum { RUNS = 128, RUN = 16, SAMPLES = RUNS * RUN, TOO_OFTEN = 8 };
-    uint32_t sample[SAMPLES];
-    const int64_t size = sizeof *sample;
-    KEEL_PASS(keel_download_2d(
-        a->arrays.stream, sample, a->stored.bands.column,
-        (keel_rectangle){RUN * size, RUNS, RUN * size, a->info.entries / RUNS * size}));
-    qsort(sample, SAMPLES, sizeof *sample, by_value);
-    *heavy = false;
-    for (int i = TOO_OFTEN; i < SAMPLES; i++) *heavy |= sample[i] == sample[i - TOO_OFTEN];
-    return KEEL_OK;
+    return store_if_it_pays(a, false);
 }
 
 keel_status keel__transpose_for_solver(keel_sparse *a)
 {
-    bool needed = true;
-    if (a->arrays.stream->queue.device != KEEL_CPU && keel__is_scalar(&a->stored.band_shape) &&
-        !a->exact && !a->over_rows && a->info.entries >= 1 << 20) {
-        KEEL_PASS(keel__not_capturing(a->arrays.stream, "making a solver"));
-        KEEL_PASS(has_heavy_column(a, &needed));
-    }
-    return needed ? keel__transpose_expect(a) : KEEL_OK;
+    return store_if_it_pays(a, true);
 }
