@@ -90,7 +90,7 @@ KEEL_API keel_status keel_sparse_values_changed(keel_sparse *a);
 /** A = A diag(scale). */
 KEEL_API keel_status keel_sparse_scale_columns(keel_sparse *a, const keel_vector *scale);
 
-/* ---- Products. A scalar matrix stores its transpose when first it needs it, which waits. */
+/* ---- Products. A scalar matrix's first transposed product may store the transpose, and waits. */
 
 typedef enum keel_transpose { KEEL_PLAIN = 0, KEEL_TRANSPOSED } keel_transpose;
 
