@@ -1,28 +1,32 @@
-cmake_minimum_required(VERSION 3.18)
-project(keel VERSION 0.1.0 LANGUAGES C
+cmake_minimum_required(VERSION 4.4)
+project(keel VERSION 0.1.0 LANGUAGES C SPDX_LICENSE Apache-2.0
         DESCRIPTION "Large least-squares problems on NVIDIA GPUs and on CPUs")
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_LESS 16)
+    message(FATAL_ERROR "keel needs GCC 16 or later, and ${CMAKE_C_COMPILER} is "
+                        "${CMAKE_C_COMPILER_VERSION}: set CC and CXX, and use a new build folder")
+endif()
 
 include(cmake/cuda.cmake)
 include(cmake/keel-embed.cmake)
 include(GNUInstallDirs)
 
-string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
-option(KEEL_PROGRAMS "Build the commands" ${top_level})
+option(KEEL_PROGRAMS "Build the commands" ${PROJECT_IS_TOP_LEVEL})
 option(KEEL_TESTS "Build the examples, benchmarks and tests too" ${KEEL_PROGRAMS})
-option(KEEL_INSTALL "Install keel" ${top_level})
-option(KEEL_MPI "Build keel_mpi, if there is an MPI" ${top_level})
+option(KEEL_INSTALL "Install keel" ${PROJECT_IS_TOP_LEVEL})
+option(KEEL_MPI "Build keel_mpi, if there is an MPI" ${PROJECT_IS_TOP_LEVEL})
 option(KEEL_WERROR "Treat warnings as errors" OFF)
 set(KEEL_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 
-if(top_level AND NOT CMAKE_BUILD_TYPE)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 add_compile_options($<$<CONFIG:>:-O3>) # in a project that chose no build type
-set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD 23)
+set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ${top_level})
+set(CMAKE_EXPORT_COMPILE_COMMANDS ${PROJECT_IS_TOP_LEVEL})
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
@@ -47,8 +51,9 @@ endif()
 
 # The library needs neither C++ nor nvcc. Peers, keel::device and the tests of keel.hpp do.
 if(KEEL_TESTS)
-    set(CMAKE_CXX_STANDARD 17)
-    set(CMAKE_CUDA_STANDARD 17)
+    set(CMAKE_CXX_STANDARD 23)
+    set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+    set(CMAKE_CUDA_STANDARD 20) # the newest that nvcc takes before 13.3
     enable_language(CXX)
     if(KEEL_CUDA)
         set(CMAKE_CUDA_ARCHITECTURES 75 CACHE STRING "Later GPUs compile this one's PTX")

@@ -21,7 +21,7 @@ run: all
 test test-install:
 	@scripts/install-missing test
 	@$(MAKE) all
-	KEEL_BUILD="$(BUILD)" "$$(scripts/test-python)" -m pytest $(PYTEST_FLAGS)
+	python=$$(scripts/python-with test) && KEEL_BUILD="$(BUILD)" "$$python" -m pytest $(PYTEST_FLAGS)
 
 test-install: PYTEST_FLAGS += -m installs
 

@@ -102,17 +102,15 @@ static keel_status time_pattern(const bench *b, const allocator *a, const patter
     return status;
 }
 
-static keel_status host_alloc(keel_stream *stream, int64_t bytes, void **out)
+static keel_status host_alloc(keel_stream *, int64_t bytes, void **out)
 {
-    (void)stream;
     return posix_memalign(out, 256, (size_t)bytes) == 0
                ? KEEL_OK
                : KEEL_FAIL(KEEL_ERR_MEMORY, "out of memory");
 }
 
-static keel_status host_free(keel_stream *stream, void *memory)
+static keel_status host_free(keel_stream *, void *memory)
 {
-    (void)stream;
     free(memory);
     return KEEL_OK;
 }

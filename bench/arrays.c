@@ -14,10 +14,8 @@ typedef struct fixture {
     keel_streamed *streamed;
 } fixture;
 
-static keel_status consume_nothing(void *context, void *batch, int64_t count, int64_t offset,
-                                   keel_stream *stream)
+static keel_status consume_nothing(void *, void *, int64_t, int64_t, keel_stream *)
 {
-    (void)context, (void)batch, (void)count, (void)offset, (void)stream;
     return KEEL_OK;
 }
 

@@ -15,7 +15,7 @@ static keel_status multiply(void *context)
 {
     const dense_job *j = context;
     dgemm_("N", "N", &j->m, &j->n, &j->k, &(double){1}, j->a, &j->m, j->b_values, &j->k,
-           &(double){0}, j->c, &j->m, 1, 1);
+           &(double){}, j->c, &j->m, 1, 1);
     return KEEL_OK;
 }
 

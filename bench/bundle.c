@@ -82,8 +82,8 @@ static double seconds_to(const descent *d, double cost)
 static keel_status compare(const bench *b, const char *label, const bundle_problem *p)
 {
     enum { DEFAULT, DENSE, PEERS };
-    descent runs[PEERS + CERES_SOLVERS] = {{0}};
-    const char *peers[CERES_SOLVERS] = {0};
+    descent runs[PEERS + CERES_SOLVERS] = {};
+    const char *peers[CERES_SOLVERS] = {};
     double linear_seconds = INFINITY, lowest = INFINITY;
     KEEL_PASS(descend(b, p, KEEL_METHOD_AUTO, &runs[DEFAULT]));
     if (p->s->camera_count <= 100) KEEL_PASS(descend(b, p, KEEL_METHOD_DENSE_SCHUR, &runs[DENSE]));
@@ -115,7 +115,7 @@ static keel_status compare(const bench *b, const char *label, const bundle_probl
 /* Without a recipe, the label is a file. */
 static keel_status time_scene(const bench *b, const char *label, const scene_recipe *recipe)
 {
-    scene s = {0};
+    scene s = {};
     keel_status status = recipe ? scene_generate(recipe, &s) : scene_read(label, &s);
     bundle_problem p = {&s,
                         recipe ? recipe->lenses : 0,

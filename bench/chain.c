@@ -78,7 +78,7 @@ static csr inverse_gram(const block_matrix *m, const csr *e)
         for (int p = 0; p < n; p++) block[keel_triangle_size(p) + p] += pow(m->d[first + p], 2);
         keel_triangle_invert_factor(block, n);
         for (int p = 0; p < n; p++) {
-            double unit[KEEL_MAX_WIDTH] = {0};
+            double unit[KEEL_MAX_WIDTH] = {};
             unit[p] = 1;
             keel_triangle_solve(block, n, unit);
             for (int q = 0; q < n; q++) append(&a, first + p, first + q, unit[q]);

@@ -88,7 +88,7 @@ keel_status composed_solve(const bench *b, factors *f, keel_method method, int i
 {
     const block_matrix *m = f->m;
     keel_status status;
-    keel_vector *vectors[VECTORS + 1] = {0};
+    keel_vector *vectors[VECTORS + 1] = {};
     composed made = {b, method, (int)m->rows, (int)m->cols, iterations}, *c = &made;
     for (int i = 0; i <= VECTORS; i++) {
         KEEL_TRY(keel_vector_create(b->stream, KEEL_F64,

@@ -12,7 +12,7 @@ static const keel_kernel_source source = {
 typedef struct launching {
     keel_stream *stream;
     keel_kernel *kernel;
-    __typeof__(cuLaunchKernel) *driver_launch;
+    typeof(cuLaunchKernel) *driver_launch; // NOLINT(readability-redundant-parentheses): typeof's
     CUfunction function;
     CUstream native;
     void *argument;
@@ -71,9 +71,8 @@ done:
     return status;
 }
 #else
-keel_status time_launches(const bench *b)
+keel_status time_launches(const bench *)
 {
-    (void)b;
     return KEEL_OK;
 }
 #endif

@@ -98,7 +98,7 @@ int main(int argc, char **argv)
     char **names =
         parse_arguments(argc, argv, &(command_line){usage, options, LENGTH(options), 0, argc});
     if (b.scale < 1 || b.scale > 20) usage_error("--scale takes 1 to 20");
-    bool wanted[LENGTH(suites)] = {0};
+    bool wanted[LENGTH(suites)] = {};
     for (char **name = names; *name; name++) {
         int i = 0;
         while (i < LENGTH(suites) && strcmp(*name, suites[i].name) != 0) i++;

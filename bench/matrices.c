@@ -66,7 +66,7 @@ enum { ONE_MODEL, SHARED_INTRINSICS, TWO_MODELS };
 /* Cameras, points, and one of those. Tracks have a mean of 5 and a Pareto tail. */
 static keel_status draw_bundle(const int64_t *size, double scale, block_matrix *m)
 {
-    scene s = {0};
+    scene s = {};
     keel_status status = scene_generate(
         &(scene_recipe){size[0], times(size[1], scale), size[0] < 100 ? 4.1 : 5, 1}, &s);
     reserve(m, s.observation_count, s.point_count + s.camera_count + 1, 3 * s.observation_count);
@@ -214,7 +214,7 @@ keel_status for_each_matrix(const bench *b, int uses,
         if ((uses && !(uses & c->uses)) || times(c->cells, b->scale) > b->largest ||
             !matches(b->only_cases, c->label))
             continue;
-        block_matrix m = {0};
+        block_matrix m = {};
         factors host = {&m};
         status = c->draw(c->size, b->scale, &m);
         m.values = random_array(m.entries, -1, 1, 1);

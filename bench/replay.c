@@ -92,13 +92,13 @@ keel_status command_replay(int argc, char **argv)
         {"device", .text = &device}, {"pool", .text = &source}, {"json", .flag = &json}};
     const char *path =
         *parse_arguments(argc, argv, &(command_line){usage, options, LENGTH(options), 1, 1});
-    keel_pool_options settings = {0};
+    keel_pool_options settings = {};
     if (keel_pool_source_parse(source, &settings.source) != KEEL_OK)
         usage_error("%s", keel_last_error());
 
     keel_status status;
-    bench b = {0};
-    trace t = {0};
+    bench b = {};
+    trace t = {};
     keel_pool_stats first, second;
     double seconds[2];
     KEEL_TRY(read_trace(path, &t));

@@ -55,8 +55,8 @@ static keel_status take_pinned(const fixture *f)
 }
 
 #define CALLS(X)                                                                                   \
-    X(properties, 0, keel_device_get_properties(f->device, &(keel_device_properties){0}))          \
-    X(free_bytes, 0, keel_device_free_bytes(f->device, &(int64_t){0}))                             \
+    X(properties, 0, keel_device_get_properties(f->device, &(keel_device_properties){}))           \
+    X(free_bytes, 0, keel_device_free_bytes(f->device, &(int64_t){}))                              \
     X(stream_create, 0, make_stream(f))                                                            \
     X(stream_wait, 0, keel_stream_wait(f->stream))                                                 \
     X(scope, 0, enter_scope(f))                                                                    \
@@ -69,7 +69,7 @@ static keel_status take_pinned(const fixture *f)
     X(alloc_pinned, 0, take_pinned(f))                                                             \
     X(mark_used, 0, keel_mark_used(f->stream, f->block))                                           \
     X(tag, 0, keel_tag(f->block, "a block"))                                                       \
-    X(pool_stats, 0, keel_pool_get_stats(f->device, KEEL_DEVICE_MEMORY, &(keel_pool_stats){0}))
+    X(pool_stats, 0, keel_pool_get_stats(f->device, KEEL_DEVICE_MEMORY, &(keel_pool_stats){}))
 
 CALLS(DEFINE_OPERATION)
 

@@ -1,7 +1,6 @@
 /* OpenBLAS reserves 128 MiB of addresses for each thread as it loads, and retries for ever if
  * `ulimit -v` refuses them. So under such a cap a program starts again, with threads that fit. */
 #include <sched.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,9 +18,8 @@ static bool is_setting(const char *variable)
 }
 
 /* It runs before any library's constructor, where getenv() and setenv() do not work yet. */
-static void fit_threads_to_cap(int argc, char **argv, char **environment)
+static void fit_threads_to_cap(int, char **argv, char **environment)
 {
-    (void)argc;
     struct rlimit cap;
     cpu_set_t cores;
     if (getrlimit(RLIMIT_AS, &cap) != 0 || cap.rlim_cur == RLIM_INFINITY) return;
@@ -47,5 +45,5 @@ static void fit_threads_to_cap(int argc, char **argv, char **environment)
     free(changed);
 }
 
-__attribute__((used, section(".preinit_array"))) static void (*const before_libraries)(
+[[gnu::used, gnu::section(".preinit_array")]] static void (*const before_libraries)(
     int, char **, char **) = fit_threads_to_cap;

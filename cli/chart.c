@@ -24,7 +24,7 @@ void chart_add(chart *c, double x, double y)
     if (c->count == CHART_POINTS) thin_out(c);
     c->points[c->count] = (chart_point){x, y, c->count == 0 || c->next.starts_line, c->next.label};
     c->count++;
-    c->next = (chart_point){0};
+    c->next = (chart_point){};
 }
 
 void chart_start_line(chart *c, const char *label)

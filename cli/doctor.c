@@ -161,7 +161,7 @@ static keel_status examine(findings *f, keel_device device)
 
 keel_status command_doctor(int argc, char **argv)
 {
-    findings f = {0};
+    findings f = {};
     const option options[] = {{"json", .flag = &f.json}};
     parse_arguments(argc, argv, &(command_line){usage, options, LENGTH(options), 0, 0});
     keel_cache_info cache;

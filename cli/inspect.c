@@ -229,7 +229,7 @@ keel_status command_inspect(int argc, char **argv)
         *parse_arguments(argc, argv, &(command_line){usage, options, LENGTH(options), 1, 1});
     keel_status status;
     keel_triplets t;
-    findings f = {0};
+    findings f = {};
     double started = keel_clock();
     KEEL_TRY(read_matrix(path, &t));
     double read_seconds = keel_clock() - started;

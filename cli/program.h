@@ -8,7 +8,7 @@ KEEL_BEGIN_DECLS
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_NOT_CONVERGED = 3 };
 
-#define LENGTH(array) ((int)(sizeof(array) / sizeof(__typeof__(*(array)))))
+#define LENGTH(array) ((int)(sizeof(array) / sizeof(typeof(*(array)))))
 
 /* An option sets the one of `flag`, `text`, `integer` and `real` that is not NULL. Numbers may not
  * be negative. */
@@ -31,7 +31,7 @@ typedef struct command_line {
 /* Returns the operands, ended by NULL. Exits after --help or --version, or on a usage error. */
 char **parse_arguments(int argc, char **argv, const command_line *line);
 
-__attribute__((noreturn)) void usage_error(const char *format, ...) KEEL_PRINTF(1);
+[[noreturn]] void usage_error(const char *format, ...) KEEL_PRINTF(1);
 
 /* The value of --device. `auto` is settled by choose_device(), once the job's size is known. */
 typedef struct device_choice {

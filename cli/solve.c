@@ -81,7 +81,7 @@ static keel_status take_rhs(const request *r, const keel_triplets *b, job *j)
 static keel_status read_input(const request *r, job *j, keel_device *device)
 {
     keel_status status;
-    keel_triplets b = {0};
+    keel_triplets b = {};
     double started = keel_clock();
     KEEL_TRY(read_matrix(r->a_path, &j->a));
     if (r->b_path) KEEL_TRY(read_matrix(r->b_path, &b));
@@ -195,7 +195,7 @@ static keel_status run(const request *r, job *j)
 keel_status command_solve(int argc, char **argv)
 {
     const char *device = "auto", *method = "auto", *preconditioner = "auto";
-    request r = {0};
+    request r = {};
     const option options[] = {{"output", 'o', .text = &r.output},
                               {"plot", .text = &r.plot},
                               {"device", .text = &device},

@@ -6,7 +6,7 @@ elseif(NOT DEFINED KEEL_CUDA OR KEEL_CUDA)
     find_package(CUDAToolkit 12 QUIET)
     if(CUDAToolkit_FOUND)
         set(cuda_headers ${CUDAToolkit_INCLUDE_DIRS})
-        get_filename_component(cuda_toolkit ${CUDAToolkit_BIN_DIR} DIRECTORY)
+        cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH cuda_toolkit)
     endif()
 endif()
 

@@ -47,7 +47,7 @@ if(TARGET keel_mpi)
     endif()
 endif()
 
-if(top_level)
+if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_GENERATOR DEB)
     set(CPACK_PACKAGE_CONTACT "The keel project")
     set(CPACK_PACKAGE_DESCRIPTION "Libraries, headers and commands. CUDA is opened at run time.")

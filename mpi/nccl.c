@@ -72,7 +72,7 @@ keel_status keel__nccl_create(MPI_Comm ranks, keel_stream *stream, keel__nccl **
 {
     keel_status status;
     int rank = 0, count = 0;
-    unique_id id = {0};
+    unique_id id = {};
     KEEL_SCOPE(scope);
     KEEL_PASS(keel__mpi_place(ranks, &rank, &count));
     keel__nccl *n = calloc(1, sizeof *n);

@@ -138,7 +138,7 @@ keel_status keel_mpi_create(MPI_Comm ranks, keel_stream *stream, keel_transport 
                             keel_mpi **out)
 {
     keel_mpi made = {MPI_COMM_NULL, .stream = stream, transport}, *t = NULL;
-    keel_device_properties own = {0};
+    keel_device_properties own = {};
     if (out) *out = NULL;
     KEEL_PASS(keel__mpi_place(ranks, &made.rank, &made.count));
     keel_status status, checked = check_arguments(&made, out ? &t : NULL, &own);
@@ -164,7 +164,7 @@ void keel_mpi_destroy(keel_mpi *team)
 
 keel_reducer keel_mpi_reducer(keel_mpi *team)
 {
-    if (team->transport == KEEL_TRANSPORT_NONE) return (keel_reducer){0};
+    if (team->transport == KEEL_TRANSPORT_NONE) return (keel_reducer){};
     return (keel_reducer){sum,        agree,       team,
                           team->rank, team->count, team->transport == KEEL_TRANSPORT_NCCL};
 }

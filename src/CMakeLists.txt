@@ -33,11 +33,8 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT KEEL_SANITIZE)
     # A loop over lanes that became a memcpy would send vectors through the integer registers.
     set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS -fno-tree-loop-distribute-patterns)
     # These test their arguments for every element. A loop for each outcome can be vectorised.
-    # From GCC 13 on, the limit is on the size of all those loops together.
     set_property(SOURCE dense/kernels/elements.c dense/kernels/vector.c solve/kernels/cg.c
-                 APPEND PROPERTY COMPILE_OPTIONS
-                 --param=max-unswitch-insns=20000
-                 $<$<VERSION_LESS:${CMAKE_C_COMPILER_VERSION},13>:--param=max-unswitch-level=9>)
+                 APPEND PROPERTY COMPILE_OPTIONS --param=max-unswitch-insns=20000)
 endif()
 target_include_directories(keel_objects PRIVATE . ../include)
 target_compile_definitions(keel_objects PRIVATE KEEL__VERSION="${PROJECT_VERSION}")

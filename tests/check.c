@@ -14,7 +14,7 @@ static const char usage[] =
 #ifdef __SANITIZE_THREAD__
 /* OpenBLAS lends its buffers to one thread after another, under a lock that the sanitizer cannot
  * see. */
-__attribute__((visibility("default"))) const char *__tsan_default_suppressions(void)
+[[gnu::visibility("default")]] const char *__tsan_default_suppressions(void)
 {
     return "race:libopenblas";
 }

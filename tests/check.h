@@ -21,17 +21,16 @@ void register_test(const char *name, test_function *function, int places);
 
 #define REGISTERED_TEST(name, places)                                                              \
     static test_function name;                                                                     \
-    __attribute__((constructor)) static void register_##name(void)                                 \
+    [[gnu::constructor]] static void register_##name(void)                                         \
     {                                                                                              \
         register_test(#name, name, places);                                                        \
     }                                                                                              \
-    static void name(keel_stream *stream __attribute__((unused)))
+    static void name([[maybe_unused]] keel_stream *stream)
 #define TEST(name) REGISTERED_TEST(name, ON_NOTHING)
 #define DEVICE_TEST(name) REGISTERED_TEST(name, ON_CPU | ON_GPUS)
 #define GPU_TEST(name) REGISTERED_TEST(name, ON_GPUS)
 
-__attribute__((noreturn)) void end_test(const char *verdict, const char *format, ...)
-    KEEL_PRINTF(2);
+[[noreturn]] void end_test(const char *verdict, const char *format, ...) KEEL_PRINTF(2);
 #define SKIP(reason) end_test("SKIP", "%s", reason)
 #define FAIL(format, ...) end_test("FAIL", "%s:%d: " format, __FILE__, __LINE__, __VA_ARGS__)
 
@@ -51,7 +50,7 @@ void check_close(const char *file, int line, const double *got, const double *ex
                  int64_t count, double tolerance);
 
 /* Defined only in the program that runs on the simulated driver: its first violation, or NULL. */
-__attribute__((weak)) const char *simulation_fault(void);
+[[gnu::weak]] const char *simulation_fault(void);
 
 /* Releases run in reverse order, at the test's end or at release_deferred(). */
 void defer(void (*release)(void *), void *object);

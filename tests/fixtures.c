@@ -123,9 +123,8 @@ const char *text_of(const char *format, ...)
     return text;
 }
 
-static int remove_one(const char *path, const struct stat *status, int type, struct FTW *place)
+static int remove_one(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)status, (void)type, (void)place;
     return remove(path);
 }
 

@@ -237,7 +237,7 @@ sample *draw_sample(keel_stream *stream, sample_kind kind, const keel_sparse_opt
                     uint64_t *random)
 {
     builder b = {random,
-                 {0},
+                 {},
                  zeroed(MAX_BLOCKS, sizeof *b.rows),
                  zeroed(MAX_BLOCKS, sizeof *b.cols),
                  zeroed(MAX_BLOCKS + 1, sizeof *b.first_cell),

@@ -9,7 +9,7 @@ TEST(scratch_layout_queries_then_carves)
 {
     const size_t sizes[] = {1, 256, 257, 0};
     size_t bytes = 12345;
-    void *pointers[4] = {0};
+    void *pointers[4] = {};
     CHECK(keel_scratch_layout(NULL, &bytes, 4, sizes, pointers) == KEEL_SCRATCH_OK &&
           bytes == 1279 && !pointers[0]);
     char *base = zeroed(2048, 1), *aligned = base + 256 - (uintptr_t)base % 256;
@@ -74,7 +74,7 @@ TEST(occupancy_equals_the_toolkits_header)
                                             FUNC_SHMEM_LIMIT_OPTIN,
                                             (size_t)sm.shared_bytes_per_block,
                                             block.barriers};
-            cudaOccResult theirs = {0};
+            cudaOccResult theirs = {};
             int grid, best;
             cudaOccError error = cudaOccMaxActiveBlocksPerMultiprocessor(
                 &theirs, &device, &kernel, &state, block.threads, (size_t)block.shared_bytes);

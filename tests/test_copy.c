@@ -72,10 +72,8 @@ static keel_status take_batch(void *context, void *batch, int64_t count, int64_t
     return keel_copy(stream, b->target + 8 * offset, batch, 8 * count);
 }
 
-static keel_status refuse_batch(void *context, void *batch, int64_t count, int64_t offset,
-                                keel_stream *stream)
+static keel_status refuse_batch(void *, void *, int64_t, int64_t, keel_stream *)
 {
-    (void)context, (void)batch, (void)count, (void)offset, (void)stream;
     return KEEL_FAIL(KEEL_ERR_CANCELLED, "no thanks");
 }
 

@@ -82,7 +82,7 @@ DEVICE_TEST(a_partitioned_layout_is_copied_straight)
     keel_crs_view *f = crs_view_of(stream, &s, (keel_crs_view_options){KEEL_PART_F});
     CHECK(keel_crs_view_is_straight(f) &&
           keel_crs_view_is_straight(crs_view_of(stream, &s, (keel_crs_view_options){KEEL_PART_E})));
-    CHECK(!keel_crs_view_is_straight(crs_view_of(stream, &s, (keel_crs_view_options){0})));
+    CHECK(!keel_crs_view_is_straight(crs_view_of(stream, &s, (keel_crs_view_options){})));
     OK(keel_crs_view_set_values(f, values));
     host_crs got = fetch(stream, keel_crs_view_arrays(f));
     CLOSE(got.offsets, ((double[]){0, 0, 0, 2, 4, 4, 6, 8, 8, 8, 8}), 11, 0);

@@ -197,8 +197,7 @@ DEVICE_TEST(scaling_adding_and_norms_match_plain_loops)
         OK(keel_scale_rows(any_line(&t, left), v, out));
         OK(keel_scale_cols(out, any_line(&t, right), out));
         OK(keel_axpy(-2, v, out));
-        double norms[4] = {0}, *row_sums = repeated(0, a.rows), *col_sums = repeated(0, a.cols),
-               got;
+        double norms[4] = {}, *row_sums = repeated(0, a.rows), *col_sums = repeated(0, a.cols), got;
         for (int64_t k = 0; k < a.rows * a.cols; k++) {
             expected.at[k] = (left.at[k / a.cols] * right.at[k % a.cols] - 2) * a.at[k];
             norms[KEEL_NORM_FROBENIUS] = hypot(norms[KEEL_NORM_FROBENIUS], a.at[k]);
@@ -299,7 +298,7 @@ static int thread_count(void)
     return count;
 }
 
-__attribute__((weak)) int openblas_get_num_threads(void);
+[[gnu::weak]] int openblas_get_num_threads(void);
 
 static int blas_threads(void)
 {
@@ -310,9 +309,8 @@ static int nested_team;
 
 KEEL_RANGE_KERNEL(nothing, (int unused;), (void)args, (void)i;)
 
-static void note_team(int64_t begin, int64_t end, const void *args)
+static void note_team(int64_t, int64_t, const void *)
 {
-    (void)begin, (void)end, (void)args;
     if (omp_get_active_level() > 1) nested_team = omp_get_num_threads();
 }
 
@@ -336,7 +334,7 @@ TEST(inside_a_parallel_region_keel_starts_no_threads_and_changes_no_settings)
     for (int i = 0; i < 2; i++) {
         int before = thread_count();
         failed += keel_gemm(1, host_view(a), host_view(a), 0, host_view(c[i])) != KEEL_OK;
-        failed += keel_for_each(streams[i], &watched, 1 << 20, &(nothing_args){0}) != KEEL_OK;
+        failed += keel_for_each(streams[i], &watched, 1 << 20, &(nothing_args){}) != KEEL_OK;
         started += thread_count() > before;
     }
     omp_set_max_active_levels(levels);

@@ -12,12 +12,13 @@
 
 extern const char camera_source[];
 
-static _Thread_local int64_t until_failure; /* 0 for never */
+static thread_local int64_t until_failure; /* 0 for never */
 static atomic_llong live_blocks;
 
 static bool fails(void)
 {
-    if (until_failure == 0 || --until_failure > 0) return false;
+    if (until_failure == 0) return false;
+    if (--until_failure > 0) return false;
     errno = ENOMEM;
     return true;
 }
@@ -103,7 +104,7 @@ static keel_status solve_and_check(keel_sparse *a, keel_method method, const kee
 {
     keel_status status;
     keel_solver *solver = NULL;
-    double x[4096] = {0};
+    double x[4096] = {};
     int64_t rows = keel_sparse_rows(a);
     KEEL_TRY(keel_solver_create(a, &(keel_solver_options){method}, &solver));
     KEEL_TRY(keel_solver_solve_view(solver, keel_column_major(NULL, KEEL_F64, b, rows, 1, rows),
@@ -131,7 +132,7 @@ static keel_status solve_small(keel_stream *stream, const keel_triplets *entries
 static keel_status solve_file(keel_stream *stream, const task *t)
 {
     keel_status status;
-    keel_triplets entries = {0};
+    keel_triplets entries = {};
     KEEL_TRY(keel_mtx_write(t->file, &small));
     KEEL_TRY(keel_mtx_read(t->file, NULL, &entries));
     for (keel_method method = 0; method <= KEEL_METHOD_SVD; method++)
@@ -168,7 +169,7 @@ static keel_status adjust(keel_stream *stream, const scene *s, double *cameras, 
         {reprojection_error, camera_source, "reprojection_error"},
         PIXEL_SIZE,
         s->pixels};
-    keel_minimize_summary summary = {0};
+    keel_minimize_summary summary = {};
     keel_status status = keel_minimize(stream, &(keel_problem){2, 1, parameters, &residuals},
                                        &(keel_minimize_options){.cost_tolerance = 0.5}, &summary);
     *cost = summary.final_cost;
@@ -278,7 +279,7 @@ DEVICE_TEST(under_any_limit_a_solve_fails_cleanly_and_a_smaller_one_works)
     int failures = 0;
     for (int64_t limit = 6 << 20; status == KEEL_ERR_MEMORY; limit += 4 << 20) {
         CHECK(use_pool(device, KEEL_POOL_SLABS, limit));
-        status = adjust(stream, large, large->cameras, large->points, &(double){0});
+        status = adjust(stream, large, large->cameras, large->points, &(double){});
         failures += status == KEEL_ERR_MEMORY && strstr(keel_last_error(), "under a limit of");
         CHECK(stats_of(device).requested_bytes == 0);
         OK(solve_scene(stream, &t));
@@ -315,9 +316,8 @@ DEVICE_TEST(many_threads_solve_at_once_each_with_its_stream)
         if (workers[i].failure[0]) FAIL("%s", workers[i].failure);
 }
 
-static keel_status solve_by_iteration(keel_stream *stream, const task *t)
+static keel_status solve_by_iteration(keel_stream *stream, const task *)
 {
-    (void)t;
     return solve_small(stream, &small, KEEL_METHOD_LSMR);
 }
 

@@ -167,9 +167,8 @@ TEST(a_failed_write_keeps_the_old_file_and_a_good_one_its_link_and_mode)
     CHECK(lstat(link, &after) == 0 && S_ISLNK(after.st_mode) && files_in(folder) == 2);
 }
 
-static void restore_locale(void *unused)
+static void restore_locale(void *)
 {
-    (void)unused;
     setlocale(LC_ALL, "C");
 }
 

@@ -35,9 +35,8 @@ DEVICE_TEST(minimize_rejects_steps_to_where_the_model_is_nan)
     CHECK(fabs(x - 1) < 1e-6 && fabs(summary.final_cost - 1) < 1e-12);
 }
 
-static bool cancel_at_once(void *context, const keel_step *step)
+static bool cancel_at_once(void *, const keel_step *)
 {
-    (void)context, (void)step;
     return false;
 }
 
@@ -63,7 +62,7 @@ DEVICE_TEST(minimize_explains_a_model_that_it_cannot_run)
 {
     double x = 2;
     REFUSED(KEEL_ERR_ARG, "the model of residual group 0",
-            fit_logarithm(stream, &(keel_model){0}, &x, 1, NULL, NULL));
+            fit_logarithm(stream, &(keel_model){}, &x, 1, NULL, NULL));
     if (keel_stream_device(stream) == KEEL_CPU) return;
     REFUSED(KEEL_ERR_COMPILE, "mistyped",
             fit_logarithm(stream, &(keel_model){NULL, "mistyped f;", "f"}, &x, 1, NULL, NULL));
@@ -76,7 +75,7 @@ DEVICE_TEST(minimize_explains_a_model_that_it_cannot_run)
 static double locate(keel_stream *stream, keel_loss loss, const uint16_t *constant, double *x)
 {
     const keel_parameters parameters = {{1, 2}, x, constant};
-    const keel_residuals residuals = {{4, 2, 1, {0}, {(int32_t[4]){0}}},
+    const keel_residuals residuals = {{4, 2, 1, {0}, {(int32_t[4]){}}},
                                       {offset, models_source, "offset"},
                                       2,
                                       (double[]){0, 5, 0, 5, 0, 5, 100, 5},
@@ -138,7 +137,7 @@ static keel_minimize_summary adjust(keel_stream *stream, keel_minimize_options o
 DEVICE_TEST(minimize_finds_the_points_and_the_same_minimum_by_either_method)
 {
     scene *s;
-    keel_minimize_summary inexact = adjust(stream, (keel_minimize_options){0}, &s),
+    keel_minimize_summary inexact = adjust(stream, (keel_minimize_options){}, &s),
                           exact = adjust(stream,
                                          (keel_minimize_options){.method = KEEL_METHOD_DENSE_SCHUR},
                                          &s);
@@ -160,8 +159,8 @@ TEST(camera_jacobian_matches_finite_differences)
     static const double angles[] = {0, 1e-7, 9e-5, 1e-3, 1, 3};
     uint64_t random = 1;
     for (int i = 0; i < LENGTH(angles); i++) {
-        double *x = random_values(&random, CAMERA_SIZE + POINT_SIZE), observed[2] = {0}, r[2],
-               up[2], down[2];
+        double *x = random_values(&random, CAMERA_SIZE + POINT_SIZE), observed[2] = {}, r[2], up[2],
+               down[2];
         double analytic[2 * (CAMERA_SIZE + POINT_SIZE)], numeric[LENGTH(analytic)];
         for (int j = 0; j < 3; j++) x[j] *= angles[i];
         x[5] -= 4;

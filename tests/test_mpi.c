@@ -188,7 +188,7 @@ static void check_every_method(keel_stream *stream, keel_reducer reducer, const 
     dense t = dense_transpose(p->whole), normal = dense_product(t, p->whole);
     for (int64_t j = 0; damped && j < COLS; j++) normal.at[j * COLS + j] += p->d[j] * p->d[j];
     double *expected = dense_solve(normal, dense_multiply(t, p->b)),
-           *fit = dense_multiply(p->whole, expected), norms[2] = {0};
+           *fit = dense_multiply(p->whole, expected), norms[2] = {};
     for (int i = 0; i < ROWS; i++) norms[0] = hypot(norms[0], p->b[i] - fit[i]);
     for (int j = 0; j < COLS; j++) norms[1] = hypot(norms[1], expected[j]);
 
@@ -265,9 +265,8 @@ DEVICE_TEST(a_fault_at_any_sum_ends_the_solve_on_all_ranks)
     }
 }
 
-static bool cancel_solve(void *context, const keel_solve_progress *progress)
+static bool cancel_solve(void *, const keel_solve_progress *)
 {
-    (void)context, (void)progress;
     return false;
 }
 
@@ -313,9 +312,8 @@ DEVICE_TEST(what_is_wrong_on_one_rank_is_named_on_all)
     REFUSED(KEEL_ERR_NUMERIC, naming(3, "A holds a NaN"), solve(s, &p, NULL, x, NULL));
 }
 
-static bool cancel_after_a_step(void *context, const keel_step *step)
+static bool cancel_after_a_step(void *, const keel_step *step)
 {
-    (void)context;
     return step->index < 1;
 }
 

@@ -95,9 +95,8 @@ typedef struct caller {
     keel_view *b;
 } caller;
 
-static keel_status apply_in_place(void *context, int worker, int64_t i)
+static keel_status apply_in_place(void *context, int, int64_t i)
 {
-    (void)worker;
     const caller *c = context;
     return keel_sandwich_apply(c->s, c->b[i], c->b[i]);
 }

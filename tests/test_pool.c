@@ -1,7 +1,7 @@
 /* The pool, by copies and fills alone, so that the simulated driver can run these too. */
 #include "check.h"
 
-#define MIB (INT64_C(1) << 20)
+static constexpr int64_t MIB = INT64_C(1) << 20;
 
 /* Runs the statement with each source up to `last` that the stream's device has. */
 #define EACH_SOURCE(last, limit)                                                                   \

@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-KEEL_RANGE_KERNEL(write_pattern, (int64_t * words; int64_t seed;), args->words[i] = args->seed + i;)
+KEEL_RANGE_KERNEL(write_pattern, (int64_t *words; int64_t seed;), args->words[i] = args->seed + i;)
 KEEL_RANGE_KERNEL(verify_pattern, (const int64_t *words; int64_t seed; int *wrong;),
                   if (args->words[i] != args->seed + i) *args->wrong = 1;)
 
@@ -100,7 +100,7 @@ static keel_status play(member *m)
         KEEL_PASS(keel_alloc(m->stream, p->count * 8, (void **)&p->words));
         KEEL_PASS(use(m, p, true));
     }
-    parcel last = {0};
+    parcel last = {};
     KEEL_PASS(swap(m, &last));
     KEEL_PASS(discard(m, &last));
     return close_stream(m);

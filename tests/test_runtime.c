@@ -113,7 +113,7 @@ DEVICE_TEST(scopes_nest_and_restore_also_across_an_early_return)
 
 DEVICE_TEST(a_context_binds_the_current_device_once)
 {
-    keel_context context = {0};
+    keel_context context = {};
     {
         KEEL_SCOPE(scope);
         OK(keel_scope_device(&scope, keel_stream_device(stream)));

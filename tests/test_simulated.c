@@ -6,7 +6,7 @@
 #include <glob.h>
 #include <sched.h>
 
-#define MIB (INT64_C(1) << 20)
+static constexpr int64_t MIB = INT64_C(1) << 20;
 
 const char *simulation_fault(void)
 {
@@ -46,7 +46,7 @@ TEST(only_devices_that_are_used_get_a_context)
 {
     bool possible;
     for (keel_device device = 0; device < SIM_DEVICES; device++) {
-        OK(keel_device_get_properties(device, &(keel_device_properties){0}));
+        OK(keel_device_get_properties(device, &(keel_device_properties){}));
         OK(keel_peer_possible(0, device, &possible));
     }
     OK(keel_device_wait_all());
@@ -127,7 +127,7 @@ TEST(the_configuration_comes_from_the_driver)
 
 TEST(a_failed_context_names_the_step_and_frees_everything)
 {
-    keel_context context = {0};
+    keel_context context = {};
     OK(keel_device_set(0));
     sim_fail("cuStreamCreate", 1, CUDA_ERROR_OUT_OF_MEMORY);
     REFUSED(KEEL_ERR_MEMORY, "second stream: the CUDA driver failed in cuStreamCreate",

@@ -74,7 +74,7 @@ DEVICE_TEST(solve_does_not_depend_on_units)
 
 DEVICE_TEST(solve_handles_zeros_and_empty_matrices)
 {
-    const double zeros[3] = {0}, ones[] = {1, 1, 1};
+    const double zeros[3] = {}, ones[] = {1, 1, 1};
     CHECK(check_solution(stream, sparse_of(stream, dense_zeros(1, 3)), ones, zeros).residual_norm ==
           1);
     check_solution(stream, sparse_of(stream, dense_zeros(0, 3)), ones, zeros);

@@ -23,9 +23,8 @@ static double *damped_solution(dense a, const double *d, const double *b)
     return dense_solve(normal, dense_multiply(t, b));
 }
 
-static keel_status halve(void *context, keel_transpose op, const keel_vector *x, keel_vector *y)
+static keel_status halve(void *, keel_transpose, const keel_vector *x, keel_vector *y)
 {
-    (void)context, (void)op;
     return keel_vector_combine(0.5, x, 0, y, y);
 }
 
@@ -224,9 +223,8 @@ DEVICE_TEST(cgnr_stops_by_each_of_its_rules)
     CHECK(summary.iterations == 0 && summary.solution_norm == 0);
 }
 
-static keel_status give_nans(void *context, keel_transpose op, const keel_vector *x, keel_vector *y)
+static keel_status give_nans(void *, keel_transpose, const keel_vector *x, keel_vector *y)
 {
-    (void)context, (void)op;
     return keel_vector_combine(NAN, x, 0, y, y);
 }
 
@@ -263,7 +261,7 @@ DEVICE_TEST(a_dense_view_is_solved_for_many_columns_and_new_values)
     uint64_t random = 1;
     keel_sparse *a;
     double *values = random_values(&random, IN_A), *truth = random_values(&random, IN_X),
-           b[IN_B] = {0}, x[IN_X];
+           b[IN_B] = {}, x[IN_X];
     keel_view given = keel_column_major(NULL, KEEL_F64, values, M, N, M),
               b_view = keel_row_major(NULL, KEEL_F64, b, M, K, K),
               x_view = keel_row_major(NULL, KEEL_F64, x, N, K, K),

@@ -118,7 +118,7 @@ static void check_all_operations(keel_stream *stream, keel_sparse_options option
 
 DEVICE_TEST(sparse_operations_match_dense_arithmetic)
 {
-    check_all_operations(stream, (keel_sparse_options){0}, KEEL_F64);
+    check_all_operations(stream, (keel_sparse_options){}, KEEL_F64);
 }
 
 DEVICE_TEST(sparse_operations_match_dense_arithmetic_in_f32)

@@ -26,7 +26,7 @@ static keel_status multiply(keel_stream *stream, keel_crs crs, keel_vector *x, k
     KEEL_TRY(CUSPARSE(cusparseCreateDnVec(&from, crs.cols, keel_vector_data(x), CUDA_R_64F)));
     KEEL_TRY(CUSPARSE(cusparseCreateDnVec(&to, crs.rows, keel_vector_data(y), CUDA_R_64F)));
 #define PRODUCT                                                                                    \
-    handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &(double){1}, a, from, &(double){0}, to, CUDA_R_64F, \
+    handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &(double){1}, a, from, &(double){}, to, CUDA_R_64F,  \
         CUSPARSE_SPMV_ALG_DEFAULT
     KEEL_TRY(CUSPARSE(cusparseSpMV_bufferSize(PRODUCT, &bytes)));
     KEEL_TRY(keel_alloc(stream, (int64_t)bytes + 1, &buffer));

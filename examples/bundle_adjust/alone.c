@@ -23,10 +23,9 @@ keel_status ranks_load(const char *file, scene_recipe recipe, scene *own, scene 
     return KEEL_OK;
 }
 
-keel_status ranks_open(device_choice choice, bool any_gpu, double bytes_moved, keel_stream **stream,
-                       keel_reducer *reducer)
+keel_status ranks_open(device_choice choice, bool, double bytes_moved, keel_stream **stream,
+                       keel_reducer *)
 {
-    (void)any_gpu, (void)reducer;
     return keel_stream_create(choose_device(choice, bytes_moved), stream);
 }
 

@@ -163,7 +163,7 @@ int main(int argc, char **argv)
 {
     report r = {ranks_start(), .history.live = isatty(STDERR_FILENO)};
     request q = parse_request(argc, argv);
-    scene s = {0};
+    scene s = {};
     keel_stream *stream = NULL;
     keel_status status = run(&q, &s, &stream, &r);
     ranks_close();

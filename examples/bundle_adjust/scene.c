@@ -37,5 +37,5 @@ void scene_release(scene *s)
     free(s->pixels);
     free(s->cameras);
     free(s->points);
-    *s = (scene){0};
+    *s = (scene){};
 }

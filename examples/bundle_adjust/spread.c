@@ -141,8 +141,8 @@ static keel_status sort_by_owner(int **tally, scene *sorted)
 static keel_status exchange_observations(scene *own)
 {
     keel_status status;
-    scene sorted = {0};
-    int *tally[TALLIES] = {0};
+    scene sorted = {};
+    int *tally[TALLIES] = {};
     keel_status sorting = sort_by_owner(tally, &sorted);
     KEEL_TRY(ranks_agree(sorting));
     KEEL_TRY(sorting);
@@ -228,8 +228,8 @@ static keel_status generate_share(scene_recipe recipe, scene *own)
 {
     recipe.share = rank, recipe.shares = ranks;
     KEEL_PASS(ranks_agree(scene_generate(&recipe, own)));
-    const int64_t lengths[] = {
-        [OBSERVATIONS] = own->observation_count, [POINT_VALUES] = POINT_SIZE * own->point_count};
+    const int64_t lengths[] = {[OBSERVATIONS] = own->observation_count,
+                               [POINT_VALUES] = POINT_SIZE * own->point_count};
     for (scene_list list = 0; list < SCENE_LISTS; list++) {
         MPI_Allgather(&lengths[list], 1, MPI_INT64_T, bounds[list] + 1, 1, MPI_INT64_T,
                       MPI_COMM_WORLD);

@@ -1,5 +1,5 @@
 # A project of its own: cmake -S examples/device_link -B DIR && cmake --build DIR && ctest --test-dir DIR
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 4.4)
 set(CMAKE_CUDA_ARCHITECTURES 75 CACHE STRING "Later GPUs compile this one's PTX")
 project(device_link LANGUAGES C CUDA)
 

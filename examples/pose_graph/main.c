@@ -18,7 +18,7 @@ static int32_t from[EDGES], to[EDGES];
 static void survey(void)
 {
     uint64_t random = 1;
-    double drift[STEP_SIZE] = {0};
+    double drift[STEP_SIZE] = {};
     for (int i = 0, edge = 0; i < POSES; i++) {
         double angle = 2 * M_PI * i / TURN;
         const double level[] = {10 * cos(angle), 10 * sin(angle), 0.02 * i, 0, 0,

@@ -55,8 +55,8 @@ KEEL_INLINE void pose_error(const double *measured, const double *const *poses, 
     for (int i = 0; i < 3; i++) residual[i] = seen[i] - measured[i], residual[3 + i] = 2 * error[i];
     if (!jacobian) return;
 
-    double(*by_a)[STEP_SIZE] = (double(*)[STEP_SIZE])jacobian,
-    (*by_b)[STEP_SIZE] = by_a + STEP_SIZE;
+    double (*by_a)[STEP_SIZE] = (double (*)[STEP_SIZE])jacobian,
+           (*by_b)[STEP_SIZE] = by_a + STEP_SIZE;
     KEEL_UNROLL
     for (int k = 0; k < 3; k++) {
         double axis[4] = {0, 0, 0, 0}, shifted[3], half[4], turned_a[4], turned_b[4];

@@ -2,14 +2,13 @@
 #ifndef KEEL_PYTHON_BINDING_H
 #define KEEL_PYTHON_BINDING_H
 
-#define Py_LIMITED_API 0x030b0000
 #include <Python.h>
 #include <keel.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define FUNCTION(name) PyObject *name(PyObject *module __attribute__((unused)), PyObject *args)
+#define FUNCTION(name) PyObject *name(PyObject *, [[maybe_unused]] PyObject *args)
 
 /* Sets `status` without the GIL. */
 #define UNLOCKED(status, ...)                                                                      \

@@ -124,7 +124,7 @@ static void release_unless_used(PyObject *capsule)
 
 FUNCTION(core_dlpack_give)
 {
-    gift made = {0};
+    gift made = {};
     Py_ssize_t address;
     keel_device device;
     int axes, read_only, is_versioned;

@@ -42,21 +42,18 @@ bool watch_solve(void *context, const keel_solve_progress *progress)
     return look_up(context, progress);
 }
 
-bool watch_reading(void *context, int64_t done, int64_t size)
+bool watch_reading(void *context, int64_t, int64_t)
 {
-    (void)done, (void)size;
     return look_up(context, NULL);
 }
 
 static FUNCTION(core_version)
 {
-    (void)args;
     return PyUnicode_FromString(keel_version());
 }
 
 static FUNCTION(core_cuda_count)
 {
-    (void)args;
     int count;
     UNLOCKED(count, keel_cuda_count());
     return Py_BuildValue("iz", count, keel_cuda_unavailable());
@@ -119,7 +116,6 @@ static FUNCTION(core_pool_stats)
 
 static FUNCTION(core_pool_trim)
 {
-    (void)args;
     keel_status status;
     UNLOCKED(status, keel_pool_trim_all());
     return none_unless_failed(status);
@@ -128,7 +124,6 @@ static FUNCTION(core_pool_trim)
 /* Gives the addresses of the two hooks that PyTorch does not look up by name. */
 static FUNCTION(core_torch_bind)
 {
-    (void)args;
     keel_status status = keel_torch_bind();
     if (status != KEEL_OK) return raise_error(status);
     return Py_BuildValue("nn", (uintptr_t)keel_torch_record_stream,
@@ -200,7 +195,7 @@ static FUNCTION(core_mtx_read)
     X(mtx_read)
 
 static PyMethodDef methods[] = {OWN_FUNCTIONS(METHOD) STREAM_FUNCTIONS(METHOD)
-                                    SOLVING_FUNCTIONS(METHOD) DLPACK_FUNCTIONS(METHOD){0}};
+                                    SOLVING_FUNCTIONS(METHOD) DLPACK_FUNCTIONS(METHOD){}};
 
 PyMODINIT_FUNC PyInit__core(void)
 {

@@ -31,17 +31,16 @@ static keel_status make_matrix(keel_stream *stream, const operand *o, void *cont
     return keel_sparse_from_crs(stream, &crs, &options, &m->made);
 }
 
-static void destroy_matrix(line *l, void *a)
+static void destroy_matrix(line *, void *a)
 {
-    (void)l;
     keel_sparse_destroy(a);
 }
 
 FUNCTION(core_matrix_create)
 {
     handle *h;
-    making m = {0};
-    operand o[PARTS] = {0};
+    making m = {};
+    operand o[PARTS] = {};
     keel_status status = KEEL_ERR_ARG;
     if (PyArg_ParseTuple(args, "O&nnpO&O&O&", to_handle, &h, &m.rows, &m.cols, &m.deterministic,
                          to_operand, &o[VALUES], to_operand, &o[OFFSETS], to_operand, &o[COLUMNS]))
@@ -63,9 +62,8 @@ static keel_status refuse_if_busy(const handle *matrix)
                         : KEEL_OK;
 }
 
-static keel_status set_values(keel_stream *stream, const operand *o, void *context)
+static keel_status set_values(keel_stream *, const operand *o, void *context)
 {
-    (void)stream;
     const handle *matrix = context;
     keel_sparse_info info = keel_sparse_get_info(matrix->object);
     keel_view v = o->view;
@@ -80,7 +78,7 @@ static keel_status set_values(keel_stream *stream, const operand *o, void *conte
 FUNCTION(core_matrix_set_values)
 {
     handle *h;
-    operand values = {0};
+    operand values = {};
     keel_status status = KEEL_ERR_ARG;
     if (PyArg_ParseTuple(args, "O&O&", to_handle, &h, to_operand, &values))
         ON_STREAM(status, h->line, run_errand(h->line, (errand){&values, 1, 1, 1, set_values, h}));
@@ -93,9 +91,8 @@ typedef struct product {
     int transposed;
 } product;
 
-static keel_status multiply(keel_stream *stream, const operand *o, void *context)
+static keel_status multiply(keel_stream *, const operand *o, void *context)
 {
-    (void)stream;
     const product *p = context;
     return keel_sparse_multiply_view(p->matrix->object, (keel_transpose)p->transposed, o[0].view,
                                      o[1].view);
@@ -104,7 +101,7 @@ static keel_status multiply(keel_stream *stream, const operand *o, void *context
 FUNCTION(core_multiply)
 {
     product p;
-    operand o[2] = {0};
+    operand o[2] = {};
     keel_status status = KEEL_ERR_ARG;
     if (PyArg_ParseTuple(args, "O&pO&O&", to_handle, &p.matrix, &p.transposed, to_operand, &o[0],
                          to_operand, &o[1]))
@@ -114,9 +111,8 @@ FUNCTION(core_multiply)
     return none_unless_failed(status);
 }
 
-static void destroy_solver(line *l, void *solver)
+static void destroy_solver(line *, void *solver)
 {
-    (void)l;
     keel_solver_destroy(solver);
 }
 
@@ -124,7 +120,7 @@ FUNCTION(core_solver_create)
 {
     handle *h;
     const char *method, *preconditioner;
-    keel_solver_options options = {0};
+    keel_solver_options options = {};
     keel_solver *solver = NULL;
     if (!PyArg_ParseTuple(args, "O&ss", to_handle, &h, &method, &preconditioner)) return NULL;
     keel_status status = keel_method_parse(method, &options.method);
@@ -172,9 +168,9 @@ done:
 /* Gives the summary, with the message at its end if the solver did not converge. */
 FUNCTION(core_solve)
 {
-    watcher w = {0};
+    watcher w = {};
     solving s = {.options = {.progress = watch_solve, &w}};
-    operand o[SOLVE_OPERANDS] = {0};
+    operand o[SOLVE_OPERANDS] = {};
     int consistent;
     keel_status status = KEEL_ERR_ARG;
     if (PyArg_ParseTuple(args, "O&O&O&O&dO&pdnO", to_handle, &s.solver, to_operand, &o[B],

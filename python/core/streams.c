@@ -131,7 +131,7 @@ FUNCTION(core_stream_lead)
 FUNCTION(core_scope_enter)
 {
     keel_device device;
-    keel_scope scope = {0};
+    keel_scope scope = {};
     keel_status status;
     if (!PyArg_ParseTuple(args, "i", &device)) return NULL;
     UNLOCKED(status, keel_scope_device(&scope, device));
@@ -167,16 +167,15 @@ FUNCTION(core_allocate)
         "Nn", handle_new((handle){memory, free_block, h->line, PyTuple_GetItem(args, 0)}), memory);
 }
 
-static keel_status copy(keel_stream *stream, const operand *operands, void *context)
+static keel_status copy(keel_stream *, const operand *operands, void *)
 {
-    (void)stream, (void)context;
     return keel_view_copy(operands[0].view, operands[1].view);
 }
 
 FUNCTION(core_copy)
 {
     handle *h;
-    operand o[2] = {0};
+    operand o[2] = {};
     keel_status status = KEEL_ERR_ARG;
     if (PyArg_ParseTuple(args, "O&O&O&", to_handle, &h, to_operand, &o[0], to_operand, &o[1]))
         ON_STREAM(status, h->line, run_errand(h->line, (errand){o, 2, 1, 1, copy}));

@@ -30,6 +30,7 @@ __all__ = [
     "get_requires_for_build_wheel",
 ]
 
+# The first of version 13, so that the wheel asks no more than that of a driver.
 CUDA_HEADERS = "cuda-toolkit[cccl,crt,cublas,cudart,cusolver,nvrtc]==13.0.*"
 
 
@@ -38,7 +39,7 @@ def has_toolkit() -> bool:
 
 
 def get_requires_for_build_wheel(config_settings: Any = None) -> list[str]:
-    needs = ["auditwheel>=6.4", "patchelf>=0.17", "scipy-openblas32>=0.3.28"]
+    needs = ["auditwheel>=6.8", "patchelf>=0.19", "scipy-openblas32>=0.3.34"]
     needs += [] if has_toolkit() else [CUDA_HEADERS]
     return [*build.get_requires_for_build_wheel(config_settings), *needs]
 

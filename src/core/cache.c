@@ -184,13 +184,13 @@ void keel__cache_store(keel__blob key, keel__blob value)
         if (close(file) != 0 || !whole || renameat(folder, temporary, folder, name) != 0)
             unlinkat(folder, temporary, 0);
     }
-    trim(folder, limit_bytes(), &(keel_cache_info){0});
+    trim(folder, limit_bytes(), &(keel_cache_info){});
     close(folder);
 }
 
 keel_status keel_cache_get_info(keel_cache_info *out)
 {
-    _Static_assert(sizeof out->path >= PATH_MAX, "room for any path");
+    static_assert(sizeof out->path >= PATH_MAX, "room for any path");
     KEEL__NOT_NULL(out);
     *out = (keel_cache_info){.limit_bytes = limit_bytes()};
     if (!folder_path(out->path)) out->path[0] = '\0';
@@ -204,7 +204,7 @@ keel_status keel_cache_get_info(keel_cache_info *out)
 
 keel_status keel_cache_clear(void)
 {
-    keel_cache_info left = {0};
+    keel_cache_info left = {};
     int folder = open_folder(false);
     if (folder < 0) return KEEL_OK;
     trim(folder, -1, &left);

@@ -6,7 +6,7 @@
 
 keel_status keel__bytes(int64_t count, size_t size, int64_t *bytes)
 {
-    KEEL__REQUIRE(count >= 0 && !__builtin_mul_overflow(count, size, bytes),
+    KEEL__REQUIRE(count >= 0 && !ckd_mul(bytes, count, size),
                   "%" PRId64 " elements of %zu bytes is not a possible size", count, size);
     return KEEL_OK;
 }

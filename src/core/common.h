@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <keel/status.h>
 #include <pthread.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,7 +32,7 @@
          ? KEEL_OK                                                                                 \
          : keel__out_of_host_memory(__func__))
 
-#define KEEL__LENGTH(array) ((int)(sizeof(array) / sizeof(__typeof__(*(array)))))
+#define KEEL__LENGTH(array) ((int)(sizeof(array) / sizeof(typeof(*(array)))))
 
 static inline keel_status keel__out_of_host_memory(const char *function)
 {

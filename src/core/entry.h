@@ -35,7 +35,7 @@
 #ifdef __CUDACC_RTC__
 #define KEEL__SELDOM KEEL_INLINE
 #else
-#define KEEL__SELDOM static __attribute__((cold, noinline))
+#define KEEL__SELDOM [[gnu::cold, gnu::noinline]] static
 #endif
 
 /* Items that repay a CPU thread: of a few operations, and of a small block's worth. */

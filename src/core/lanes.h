@@ -48,7 +48,7 @@ typedef struct keel__indices {
 
 KEEL_INLINE keel__indices keel__indices_load(const int32_t *from)
 {
-    keel__indices index = {{0}};
+    keel__indices index = {};
 
     KEEL__EACH_LANE (l) index.at[l] = from[keel__lane(l)];
     return index;

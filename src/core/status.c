@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <time.h>
 
-static _Thread_local keel__kept_error last_error;
+static thread_local keel__kept_error last_error;
 
 const char *keel_version(void)
 {

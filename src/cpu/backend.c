@@ -3,25 +3,22 @@
 #include <omp.h>
 #include <stdio.h>
 
-static keel_status properties(keel_device device, keel_device_properties *out)
+static keel_status properties(keel_device, keel_device_properties *out)
 {
-    (void)device;
     snprintf(out->name, sizeof out->name, "host processor");
     out->memory_bytes = keel__host_bytes();
     out->processors = (int)keel__min(omp_get_max_threads(), KEEL__MAX_THREADS);
     return KEEL_OK;
 }
 
-static keel_status free_bytes(keel_device device, int64_t *bytes)
+static keel_status free_bytes(keel_device, int64_t *bytes)
 {
-    (void)device;
     *bytes = keel__host_free_bytes();
     return KEEL_OK;
 }
 
-static keel_status wait_for_device(keel_device device)
+static keel_status wait_for_device(keel_device)
 {
-    (void)device;
     return KEEL_OK;
 }
 

@@ -99,9 +99,8 @@ static void call_routine(const keel__call *call, int64_t work_size)
 
 /* An OpenBLAS built on OpenMP keeps to one thread inside a parallel region. One built on pthreads
  * cannot tell, and is held to one for as long as any such call lasts. */
-__attribute__((weak)) int SYMBOL(openblas_get_parallel)(void),
-    SYMBOL(openblas_get_num_threads)(void);
-__attribute__((weak)) void SYMBOL(openblas_set_num_threads)(int count);
+[[gnu::weak]] int SYMBOL(openblas_get_parallel)(void), SYMBOL(openblas_get_num_threads)(void);
+[[gnu::weak]] void SYMBOL(openblas_set_num_threads)(int count);
 
 static void hold_to_one_thread(int change)
 {
@@ -120,17 +119,17 @@ static void hold_to_one_thread(int change)
     pthread_mutex_unlock(&lock);
 }
 
-static void run_batch(void *context, int part, int64_t begin, int64_t end)
+static void run_batch(void *context, int, int64_t begin, int64_t end)
 {
-    (void)part;
     const keel__call *first = context;
     keel__call call = *first;
+    int64_t size = keel__real_size(call.c.precision == KEEL_F32);
     hold_to_one_thread(+1);
     for (int64_t i = begin; i < end; i++) {
         call.a.data = keel__reals_from(keel__reals_of(first->a), i * call.batch.a_step).at;
         call.b.data = keel__reals_from(keel__reals_of(first->b), i * call.batch.b_step).at;
-        call.c.data = keel__reals_from(keel__reals_of(first->c), i * call.batch.c_step).at;
-        call_routine(&call, call.work_bytes / keel__real_size(call.c.precision == KEEL_F32));
+        call.c.data = (char *)first->c.data + i * call.batch.c_step * size;
+        call_routine(&call, call.work_bytes / size);
     }
     hold_to_one_thread(-1);
 }
@@ -145,17 +144,15 @@ static void run_now(const keel__queue *queue, const void *arguments)
     keel__cpu_share(queue, count, grain, run_batch, (void *)call);
 }
 
-static keel_status run(const keel__queue *queue, keel__handles *handles, const keel__call *call)
+static keel_status run(const keel__queue *queue, keel__handles *, const keel__call *call)
 {
-    (void)handles;
     return keel__cpu_submit(queue, run_now, call, sizeof *call);
 }
 
-static keel_status measure(const keel__queue *queue, keel__handles *handles, keel__call *call)
+static keel_status measure(const keel__queue *, keel__handles *, keel__call *call)
 {
-    (void)queue, (void)handles;
     if (call->routine < KEEL__GEQRF) return KEEL_OK;
-    keel__scalar best = {0};
+    keel__scalar best = {};
     bool f32 = call->c.precision == KEEL_F32;
     keel__call query = *call;
     query.work = &best;

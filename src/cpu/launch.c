@@ -1,14 +1,10 @@
 #include "cpu/cpu.h"
 
-static void do_nothing(void *context, int part, int64_t begin, int64_t end)
-{
-    (void)context, (void)part, (void)begin, (void)end;
-}
+static void do_nothing(void *, int, int64_t, int64_t) {}
 
-static keel_status prepare(const keel__queue *queue, const keel__launch *launches, int count)
+static keel_status prepare(const keel__queue *queue, const keel__launch *, int)
 {
-    (void)launches, (void)count;
-    static _Thread_local bool has_threads;
+    static thread_local bool has_threads;
     if (!has_threads) keel__cpu_share(queue, queue->processors, 1, do_nothing, NULL);
     has_threads = true;
     return KEEL_OK;
@@ -20,7 +16,7 @@ typedef struct packed_launch {
     keel__range range;
     int64_t grain;
     void (*loop)(int64_t begin, int64_t end, const void *args);
-    _Alignas(max_align_t) char args[KEEL__MAX_ARGS_BYTES];
+    alignas(max_align_t) char args[KEEL__MAX_ARGS_BYTES];
 } packed_launch;
 
 typedef struct running {
@@ -48,9 +44,8 @@ static int fixed_parts(const packed_launch *launch)
                           keel__max(1, launch->range.count / keel__max(launch->grain, 1)));
 }
 
-static void run_fixed_parts(void *context, int thread, int64_t first, int64_t end)
+static void run_fixed_parts(void *context, int, int64_t first, int64_t end)
 {
-    (void)thread;
     const packed_launch *launch = ((running *)context)->launch;
     for (int p = (int)first, parts = fixed_parts(launch); p < end; p++)
         run_part(context, p, keel__part_start(launch->range.count, p, parts),
@@ -68,7 +63,7 @@ static void run(const keel__queue *queue, const void *arguments)
     else
         parts = keel__cpu_share(queue, launch->range.count, launch->grain, run_part, &r);
     if (!launch->kernel->finish) return;
-    double sum[KEEL__MAX_SUMS] = {0};
+    double sum[KEEL__MAX_SUMS] = {};
     for (int p = 0; p < parts; p++)
         for (int k = 0; k < KEEL__MAX_SUMS; k++) sum[k] += r.part[p].sum[k];
     if (keel__takes_totals(&launch->range, sum)) launch->kernel->finish(launch->args, sum);
@@ -89,9 +84,8 @@ static keel_status submit(const keel__queue *queue, const keel__launch *launch)
 }
 
 /* A copy for each thread, so that no addition is atomic. */
-static int sum_copies(const keel__queue *queue, int64_t bytes)
+static int sum_copies(const keel__queue *queue, int64_t)
 {
-    (void)bytes;
     return queue->processors;
 }
 

@@ -17,57 +17,50 @@ void keel__prefer_huge_pages(void *memory, size_t bytes)
 #endif
 }
 
-static keel_status allocate(keel_device device, bool pinned, size_t bytes, void **out)
+static keel_status allocate(keel_device, bool, size_t bytes, void **out)
 {
-    (void)device, (void)pinned;
     if (posix_memalign(out, bytes >= KEEL__PAGE ? KEEL__PAGE : 256, bytes) != 0)
         return out_of_memory(bytes);
     keel__prefer_huge_pages(*out, bytes);
     return KEEL_OK;
 }
 
-static void release(keel_device device, bool pinned, void *memory)
+static void release(keel_device, bool, void *memory)
 {
-    (void)device, (void)pinned;
     free(memory);
 }
 
-static bool can_map(keel_device device)
+static bool can_map(keel_device)
 {
-    (void)device;
     return true;
 }
 
-static keel_status reserve(keel_device device, size_t bytes, void **out)
+static keel_status reserve(keel_device, size_t bytes, void **out)
 {
-    (void)device;
     *out = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return *out == MAP_FAILED ? out_of_memory(bytes) : KEEL_OK;
 }
 
-static void unreserve(keel_device device, void *addresses, size_t bytes)
+static void unreserve(keel_device, void *addresses, size_t bytes)
 {
-    (void)device;
     munmap(addresses, bytes);
 }
 
-static keel_status map(keel_device device, void *address, size_t bytes)
+static keel_status map(keel_device, void *address, size_t bytes)
 {
-    (void)device;
     if (mprotect(address, bytes, PROT_READ | PROT_WRITE) != 0) return out_of_memory(bytes);
     keel__prefer_huge_pages(address, bytes);
     return KEEL_OK;
 }
 
-static void unmap(keel_device device, void *address, size_t bytes)
+static void unmap(keel_device, void *address, size_t bytes)
 {
-    (void)device;
+    // NOLINTNEXTLINE(bugprone-unused-return-value): if it fails, the pages merely stay
     (void)mmap(address, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 }
 
-static keel__space space_of(keel_device device, const void *pointer)
+static keel__space space_of(keel_device, const void *)
 {
-    (void)device, (void)pointer;
     return KEEL__PINNED; /* the device reads it directly */
 }
 
@@ -77,9 +70,8 @@ typedef struct writing {
     int value;
 } writing;
 
-static void write_part(void *context, int part, int64_t begin, int64_t end)
+static void write_part(void *context, int, int64_t begin, int64_t end)
 {
-    (void)part;
     const writing *w = context;
     for (size_t at = (size_t)begin; at < (size_t)end;) {
         size_t row = at / w->copy.width, column = at % w->copy.width;

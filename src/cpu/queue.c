@@ -4,7 +4,7 @@
 typedef struct node {
     struct node *next;
     keel__task *task;
-    _Alignas(max_align_t) char arguments[];
+    alignas(max_align_t) char arguments[];
 } node;
 
 typedef struct watcher {
@@ -37,9 +37,8 @@ keel_status keel__cpu_submit(const keel__queue *queue, keel__task *task, const v
     return KEEL_OK;
 }
 
-static void graph_destroy(keel_device device, void *handle)
+static void graph_destroy(keel_device, void *handle)
 {
-    (void)device;
     graph *g = handle;
     while (g->first) {
         node *n = g->first;
@@ -96,10 +95,7 @@ static keel_status capture_watch(const keel__queue *queue, atomic_bool *ended)
     return KEEL_OK;
 }
 
-static void capture_mode(int *mode)
-{
-    (void)mode;
-}
+static void capture_mode(int *) {}
 
 static keel_status create(keel__queue *queue)
 {
@@ -107,55 +103,45 @@ static keel_status create(keel__queue *queue)
     return KEEL_OK;
 }
 
-static void destroy(keel__queue *queue)
-{
-    (void)queue;
-}
+static void destroy(keel__queue *) {}
 
-static keel_status wait_for_queue(const keel__queue *queue)
+static keel_status wait_for_queue(const keel__queue *)
 {
-    (void)queue;
     return KEEL_OK;
 }
 
-static keel_status event_create(keel_device device, bool timed, void **event)
+static keel_status event_create(keel_device, bool, void **event)
 {
-    (void)device, (void)timed;
     double *time = NULL;
     KEEL_PASS(KEEL__HOST_NEW(time, 1));
     *event = time;
     return KEEL_OK;
 }
 
-static void event_destroy(keel_device device, void *event)
+static void event_destroy(keel_device, void *event)
 {
-    (void)device;
     free(event);
 }
 
-static keel_status event_record(const keel__queue *queue, void *event)
+static keel_status event_record(const keel__queue *, void *event)
 {
-    (void)queue;
     *(double *)event = keel_clock();
     return KEEL_OK;
 }
 
-static keel_status event_done(keel_device device, void *event, bool *done)
+static keel_status event_done(keel_device, void *, bool *done)
 {
-    (void)device, (void)event;
     *done = true;
     return KEEL_OK;
 }
 
-static keel_status event_wait(keel_device device, void *event)
+static keel_status event_wait(keel_device, void *)
 {
-    (void)device, (void)event;
     return KEEL_OK;
 }
 
-static keel_status event_seconds(keel_device device, void *start, void *end, double *seconds)
+static keel_status event_seconds(keel_device, void *start, void *end, double *seconds)
 {
-    (void)device;
     *seconds = *(double *)end - *(double *)start;
     return KEEL_OK;
 }

@@ -9,14 +9,14 @@
 #include <omp.h>
 
 /* In seconds. A scheduler's turn takes more than a stall. */
-#define STALL 5e-4
-#define SHORT_WORK 2e-3
-#define MOST_CREDIT 0.015
+static constexpr double STALL = 5e-4;
+static constexpr double SHORT_WORK = 2e-3;
+static constexpr double MOST_CREDIT = 0.015;
 
 /* The team is tried again after so many times its last stall. */
 enum { PATIENCE = 30 };
 
-static _Thread_local double lost, alone_until, last_met;
+static thread_local double lost, alone_until, last_met;
 
 void keel__cpu_account(double saved)
 {
@@ -54,12 +54,14 @@ int keel__cpu_share(const keel__queue *queue, int64_t count, int64_t grain,
 
     int done = 0;
     double now = keel_clock(), until = fmin(alone_until, now + SHORT_WORK), busy = 0;
-    for (; done < parts && (now < until || done == parts - 1); done++, now = keel_clock())
+    for (; done < parts && (now < until || done == parts - 1); done++) {
         work(context, done, keel__part_start(count, done, parts),
              keel__part_start(count, done + 1, parts));
+        now = keel_clock();
+    }
     if (done == parts) return parts;
 
-        /* The team is always whole: OpenMP ends and restarts threads when its size changes. */
+    /* The team is always whole: OpenMP ends and restarts threads when its size changes. */
 #pragma omp parallel for schedule(static, 1) num_threads(queue->processors) reduction(+ : busy)
     for (int p = done; p < parts; p++) {
         double start = keel_clock();

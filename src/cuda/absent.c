@@ -3,7 +3,7 @@
 
 static const char absent[] = "keel was built without CUDA";
 
-const keel__dense_table keel__cuda_dense = {0};
+const keel__dense_table keel__cuda_dense = {};
 
 const keel__backend *keel__cuda_backend(int *count, const char **reason)
 {
@@ -23,19 +23,12 @@ void *keel__cuda_current(keel_device *device)
     return NULL;
 }
 
-void keel__cuda_restore(void *context)
-{
-    (void)context;
-}
+void keel__cuda_restore(void *) {}
 
-void keel__cuda_error_text(int result, const char **name, const char **text)
-{
-    (void)result, (void)name, (void)text;
-}
+void keel__cuda_error_text(int, const char **, const char **) {}
 
-keel_status keel__cuda_precompile(const keel__launch *launch, int sm_version)
+keel_status keel__cuda_precompile(const keel__launch *, int sm_version)
 {
-    (void)launch;
     return KEEL_FAIL(KEEL_ERR_UNAVAILABLE, "keel_cache_warm cannot compile for sm_%d: %s",
                      sm_version / 10, absent);
 }

@@ -1,10 +1,7 @@
 /* The CUDA back end's devices, and the table that joins its parts. */
 #include "cuda/driver.h"
 
-#define ATTRIBUTE(name, field)                                                                     \
-    {                                                                                              \
-        CU_DEVICE_ATTRIBUTE_##name, offsetof(keel_device_properties, field)                        \
-    }
+#define ATTRIBUTE(name, field) {CU_DEVICE_ATTRIBUTE_##name, offsetof(keel_device_properties, field)}
 
 static const struct {
     CUdevice_attribute attribute;

@@ -41,7 +41,7 @@ keel_status keel__vendor_load(keel__vendor_library *library)
     BOTH(X, trsv_v2_64)                                                                            \
     BOTH(X, trsm_v2_64)
 
-#define FIELD(name) __typeof__(cublas##name) *name;
+#define FIELD(name) typeof(cublas##name) *name;
 #define SYMBOL(name) {"cublas" #name, offsetof(struct cublas_table, name), false},
 static struct cublas_table {
     CUBLAS_FUNCTIONS(FIELD)

@@ -24,7 +24,7 @@
 enum { MAX_TARGETS = 64, MAX_HEADERS = 128 };
 
 typedef struct nvrtc {
-#define FIELD(name) __typeof__(nvrtc##name) *name;
+#define FIELD(name) typeof(nvrtc##name) *name;
     NVRTC_FUNCTIONS(FIELD)
     bool tried, loaded;
     int major, minor;
@@ -194,13 +194,13 @@ static keel_status make_key(const nvrtc *compiler, const keel__program *program,
 keel_status keel__compile(const keel__program *program, int architecture, int driver_version,
                           keel__blob *cubin)
 {
-    *cubin = (keel__blob){0};
+    *cubin = (keel__blob){};
     const nvrtc *compiler = NULL;
     KEEL_PASS(choose(architecture, driver_version, &compiler));
     int target = best_target(compiler, architecture);
 
     keel_status status;
-    keel__blob key = {0};
+    keel__blob key = {};
     KEEL_TRY(make_key(compiler, program, target, &key));
     if (keel__cache_load(key, cubin)) goto done;
     KEEL_TRY(run_nvrtc(compiler, program, target, cubin));
@@ -209,7 +209,7 @@ done:
     free(key.data);
     if (status != KEEL_OK) {
         free(cubin->data);
-        *cubin = (keel__blob){0};
+        *cubin = (keel__blob){};
     }
     return status;
 }

@@ -16,10 +16,7 @@ static atomic_bool started;
 
 static const keel__symbol symbols[] = {
 #define REQUIRED(field, symbol) {#symbol, offsetof(keel__driver, field), false},
-#define OPTIONAL(field)                                                                            \
-    {                                                                                              \
-        "cu" #field, offsetof(keel__driver, field), true                                           \
-    }
+#define OPTIONAL(field) {"cu" #field, offsetof(keel__driver, field), true}
     KEEL__DRIVER_FUNCTIONS(REQUIRED) OPTIONAL(ModuleGetFunctionCount),
     OPTIONAL(ModuleEnumerateFunctions),
     OPTIONAL(FuncLoad),
@@ -93,9 +90,8 @@ void keel__driver_start(void)
     pthread_once(&once, start);
 }
 
-static int count_loads(struct dl_phdr_info *first, size_t size, void *loads)
+static int count_loads(struct dl_phdr_info *first, size_t, void *loads)
 {
-    (void)size;
     *(uint64_t *)loads = first->dlpi_adds;
     return 1;
 }

@@ -88,7 +88,7 @@
     X(LaunchKernelEx, cuLaunchKernelEx)
 
 typedef struct keel__driver {
-#define KEEL__FIELD(field, symbol) __typeof__(symbol) *field;
+#define KEEL__FIELD(field, symbol) typeof(symbol) *field;
     KEEL__DRIVER_FUNCTIONS(KEEL__FIELD)
 #undef KEEL__FIELD
     /* The _v2 form, which CUDA 13's header no longer declares. */

@@ -28,7 +28,7 @@ static keel_status compile(const keel_kernel_source *source, keel__function *fun
 {
     keel_status status;
     char **options = NULL;
-    keel__blob cubin = {0};
+    keel__blob cubin = {};
     int architecture = 0, count = 0;
     KEEL_TRY(keel__device_architecture(function->device, &architecture));
     KEEL_TRY(KEEL__HOST_NEW(options, source->define_count));

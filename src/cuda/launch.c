@@ -73,9 +73,8 @@ static keel_status run(const keel__queue *queue, const keel__launch *given)
 }
 
 /* Atomic additions to one address queue up. Copies spread them, while all fit well in the L2. */
-static int sum_copies(const keel__queue *queue, int64_t bytes)
+static int sum_copies(const keel__queue *, int64_t bytes)
 {
-    (void)queue;
     return (int)keel__max(1, keel__min(32, (2 << 20) / keel__max(bytes, 1)));
 }
 

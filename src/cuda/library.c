@@ -27,7 +27,7 @@ static void *open_matching(const char *prefix, const char *layout, const char *s
     literal[length] = '\0';
 
     void *library = NULL;
-    glob_t found = {0};
+    glob_t found = {};
     snprintf(pattern, sizeof pattern, "%s/%s/%s", literal, layout, soname);
     if (glob(pattern, 0, NULL, &found) == 0)
         for (size_t k = 0; k < found.gl_pathc && !library; k++)

@@ -160,7 +160,7 @@ static keel_status capture_watch(const keel__queue *queue, atomic_bool *ended)
 
 static void capture_mode(int *mode)
 {
-    _Static_assert((int)KEEL__BESIDE_CAPTURES == CU_STREAM_CAPTURE_MODE_RELAXED, "the same mode");
+    static_assert((int)KEEL__BESIDE_CAPTURES == CU_STREAM_CAPTURE_MODE_RELAXED, "the same mode");
     CUstreamCaptureMode exchanged = (CUstreamCaptureMode)*mode;
     if (keel__cu.count > 0) keel__cu.ThreadExchangeStreamCaptureMode(&exchanged);
     *mode = (int)exchanged;

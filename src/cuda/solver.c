@@ -17,7 +17,7 @@
     WITH_SIZE(X, Sormqr)                                                                           \
     WITH_SIZE(X, Dormqr)
 
-#define FIELD(name) __typeof__(cusolverDn##name) *name;
+#define FIELD(name) typeof(cusolverDn##name) *name;
 #define SYMBOL(name) {"cusolverDn" #name, offsetof(struct cusolver_table, name), false},
 static struct cusolver_table {
     CUSOLVER_FUNCTIONS(FIELD)

@@ -88,7 +88,7 @@ keel_status keel__reduce_columns(keel_view a, keel__reduction how, keel_view by_
         KEEL_TRY(KEEL__RUN(&(keel__job){a.stream}, shorten, &keel__no_shape,
                            shorter.rows * keel__divide_up(a.cols, run), &args));
         a = shorter;
-        by_row = by_col = (keel_view){0};
+        by_row = by_col = (keel_view){};
         if (how == KEEL__SQUARES) how = KEEL__MAGNITUDES;
     } while (a.rows > 1);
 done:
@@ -134,7 +134,7 @@ static keel_status scale(keel_view a, keel_view d, keel_view c, bool rows)
     KEEL_PASS(check_elementwise(a, c, "AC"));
     KEEL__REQUIRE(!keel__views_overlap(d, c), "d overlaps C");
     return keel__map_view(
-        (keel__mapping){1, a, 0, c, rows ? d : (keel_view){0}, rows ? (keel_view){0} : d});
+        (keel__mapping){1, a, 0, c, rows ? d : (keel_view){}, rows ? (keel_view){} : d});
 }
 
 keel_status keel_scale_rows(keel_view d, keel_view a, keel_view c)
@@ -166,9 +166,9 @@ static keel_status reduce_all(keel_view a, double scale, keel__reduction down,
     KEEL_TRY(KEEL__NEW(&temporary, of_column, a.cols));
     KEEL_TRY(KEEL__NEW_FROM(&temporary, total, 1, scale == 1 ? NULL : &scale));
     if (scale != 1) every_row.data = total;
-    KEEL_TRY(keel__reduce_columns(a, down, every_row, (keel_view){0}, of_column));
+    KEEL_TRY(keel__reduce_columns(a, down, every_row, (keel_view){}, of_column));
     KEEL_TRY(keel__reduce_columns((keel_view){a.stream, KEEL_F64, of_column, a.cols, 1, a.cols},
-                                  across, (keel_view){0}, (keel_view){0}, total));
+                                  across, (keel_view){}, (keel_view){}, total));
     KEEL_TRY(KEEL__FETCH(a.stream, *result, total));
 done:
     keel__arrays_release(&temporary);

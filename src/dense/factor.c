@@ -2,7 +2,7 @@
 
 #include <float.h>
 
-static const keel_view no_scale = {0};
+static const keel_view no_scale = {};
 
 static bool is_cholesky(const keel_factor *f)
 {
@@ -82,7 +82,7 @@ static keel_status factor_and_probe(keel_factor *f)
     keel__job job = {z.stream};
     if (!is_cholesky(f)) {
         KEEL_PASS(call_lapack(f, f->info.method == KEEL_LU ? KEEL__GETRF : KEEL__GEQRF,
-                              (keel_view){0}, f->factors));
+                              (keel_view){}, f->factors));
         KEEL_PASS(KEEL__RUN(&job, scramble, &keel__no_shape, z.rows,
                             &(keel__scramble_args){keel__reals_of(z), 1, -1}));
         return divide(f, false, z);
@@ -91,7 +91,7 @@ static keel_status factor_and_probe(keel_factor *f)
     keel_view border = keel_view_transpose(keel_view_block(bordered, z.rows, 0, 1, z.rows));
     KEEL_PASS(KEEL__RUN(&job, scramble, &keel__no_shape, bordered.cols,
                         &(keel__scramble_args){keel__reals_of(border), border.stride, z.rows}));
-    KEEL_PASS(call_lapack(f, KEEL__POTRF, (keel_view){0}, bordered));
+    KEEL_PASS(call_lapack(f, KEEL__POTRF, (keel_view){}, bordered));
     KEEL_PASS(keel__map_view((keel__mapping){1, border, 0, z}));
     /* Some potrf pass over a NaN on the diagonal, so a trace of that goes into the probe. */
     return keel__map_view((keel__mapping){DBL_MIN, keel__diagonal_of(f->factors), 1, z});

@@ -51,7 +51,7 @@ keel_status keel_matrix_reshape(keel_matrix *m, int64_t rows, int64_t cols)
     KEEL__NOT_NULL(m);
     keel_view *v = &m->view;
     int64_t count;
-    KEEL__REQUIRE(rows >= 0 && cols >= 0 && !__builtin_mul_overflow(rows, cols, &count) &&
+    KEEL__REQUIRE(rows >= 0 && cols >= 0 && !ckd_mul(&count, rows, cols) &&
                       count == v->rows * v->cols,
                   "a matrix of " KEEL__SHAPE_FORMAT " cannot become " KEEL__SHAPE_FORMAT, v->rows,
                   v->cols, rows, cols);

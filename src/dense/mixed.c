@@ -54,7 +54,7 @@ static keel_status refine(keel_factor *f, const refinement *r, keel_view b, doub
 
 static keel_status measure(keel_view v, double *sizes)
 {
-    return keel__reduce_columns(v, KEEL__LARGEST, (keel_view){0}, (keel_view){0}, sizes);
+    return keel__reduce_columns(v, KEEL__LARGEST, (keel_view){}, (keel_view){}, sizes);
 }
 
 /* The worst column's backward error. A column that is not finite has none. */
@@ -75,7 +75,7 @@ keel_status keel__mixed_apply(keel_factor *f, keel_view w)
 {
     keel_status status;
     keel__arrays temporary = {w.stream};
-    refinement r = {0};
+    refinement r = {};
     KEEL_TRY(keel__new_view(&temporary, w, &r.x));
     KEEL_TRY(keel__new_view(&temporary, w, &r.residual));
     KEEL_TRY(keel__new_view(&temporary, (keel_view){NULL, KEEL_F32, NULL, w.rows, w.cols},

@@ -22,7 +22,7 @@ keel_status keel_view_print(keel_view a, FILE *to)
 {
     KEEL__NOT_NULL(to);
     KEEL_PASS(keel__view_check(&a, "the matrix"));
-    double values[SHOWN][SHOWN] = {{0}};
+    double values[SHOWN][SHOWN] = {};
     int64_t rows = a.rows > SHOWN ? 2L * EDGE : a.rows, cols = a.cols > SHOWN ? 2L * EDGE : a.cols;
     KEEL_PASS(gather_shown(a, keel_row_major(NULL, KEEL_F64, values, rows, cols, SHOWN)));
     fprintf(to, KEEL__SHAPE_FORMAT ", %s\n", a.rows, a.cols,

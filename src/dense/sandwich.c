@@ -177,9 +177,8 @@ typedef struct all {
     const keel_view *b, *results;
 } all;
 
-static keel_status apply_one(void *context, int worker, int64_t i)
+static keel_status apply_one(void *context, int, int64_t i)
 {
-    (void)worker;
     const all *of = context;
     return keel_sandwich_apply(of->s, of->b[i], of->results[i]);
 }

@@ -71,9 +71,8 @@ static void close_bzip2(keel__bzip2 *b)
     free(b);
 }
 #else
-static int64_t read_bzip2(keel__input *in, char *to, int64_t size)
+static int64_t read_bzip2(keel__input *in, char *, int64_t)
 {
-    (void)to, (void)size;
     stop(in, KEEL_ERR_UNAVAILABLE, "the file is bzip2, but keel was built without libbz2", "");
     return 0;
 }

@@ -195,7 +195,7 @@ static keel_status mirror(mtx *m)
 keel_status keel_mtx_read(const char *path, const keel_read_options *options, keel_triplets *out)
 {
     KEEL__NOT_NULL(out);
-    *out = (keel_triplets){0};
+    *out = (keel_triplets){};
     keel_status status;
     mtx m = {.out = out};
     KEEL_TRY(keel_reader_open(path, options, &m.reader));
@@ -217,7 +217,7 @@ void keel_triplets_release(keel_triplets *triplets)
     free(triplets->row);
     free(triplets->col);
     free(triplets->value);
-    *triplets = (keel_triplets){0};
+    *triplets = (keel_triplets){};
 }
 
 static keel_status write_file(const char *path, keel_triplets t, int format)

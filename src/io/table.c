@@ -26,9 +26,8 @@ typedef struct pieces {
     void *context;
 } pieces;
 
-static void take_pieces(void *context, int part, int64_t begin, int64_t end)
+static void take_pieces(void *context, int, int64_t, int64_t)
 {
-    (void)part, (void)begin, (void)end;
     pieces *p = context;
     for (int i; (i = p->next++) < p->count;) p->work(p->context, i);
 }

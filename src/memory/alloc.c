@@ -34,8 +34,8 @@ static inline keel__arena *lock_arena(const keel_stream *stream, const keel__own
     return NULL;
 }
 
-__attribute__((noinline)) static keel_status
-allocate_slowly(keel_stream *stream, const keel__owner *owner, int64_t bytes, void **out)
+[[gnu::noinline]] static keel_status allocate_slowly(keel_stream *stream, const keel__owner *owner,
+                                                     int64_t bytes, void **out)
 {
     keel__pool *pool;
     keel__caller caller;
@@ -151,8 +151,8 @@ static keel_status change_block(void *memory, const change *c)
                      memory);
 }
 
-__attribute__((noinline)) static keel_status
-use_slowly(keel_stream *stream, const keel__owner *owner, void *memory, bool and_free)
+[[gnu::noinline]] static keel_status use_slowly(keel_stream *stream, const keel__owner *owner,
+                                                void *memory, bool and_free)
 {
     change c = {stream, .free = and_free};
     KEEL_PASS(keel__user_of(stream, owner, &c.user));

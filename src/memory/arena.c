@@ -119,7 +119,7 @@ static keel__arena *adopt(const keel__caller *caller)
 
 static keel__arena *new_arena(keel__pool *pool)
 {
-    keel__arena *arena = aligned_alloc(_Alignof(keel__arena), sizeof *arena);
+    keel__arena *arena = aligned_alloc(alignof(keel__arena), sizeof *arena);
     if (!arena) return NULL;
     memset(arena, 0, sizeof *arena);
     arena->pool = pool;

@@ -9,7 +9,7 @@ static keel_status describe(void *to, const void *from, keel_rectangle r, keel__
     int64_t span;
     KEEL__REQUIRE(r.width >= 0 && r.rows >= 0 &&
                       (r.rows <= 1 || (r.to_pitch >= r.width && r.from_pitch >= r.width)) &&
-                      !__builtin_mul_overflow(r.rows, keel__max(r.to_pitch, r.from_pitch), &span),
+                      !ckd_mul(&span, r.rows, keel__max(r.to_pitch, r.from_pitch)),
                   "cannot copy %" PRId64 " rows of %" PRId64 " bytes from a pitch of %" PRId64
                   " to one of %" PRId64,
                   r.rows, r.width, r.from_pitch, r.to_pitch);

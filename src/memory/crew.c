@@ -17,8 +17,8 @@ static struct {
 
     void (*work)(void *context);
     void *context;
-    _Alignas(64) atomic_int vacancies;
-    _Alignas(64) atomic_int working;
+    alignas(64) atomic_int vacancies;
+    alignas(64) atomic_int working;
 } crew = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
 
 /* Copies come in bursts, and waking takes about as long as a small one: so spin a little first. */

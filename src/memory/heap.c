@@ -1,6 +1,6 @@
 #include "memory/heap.h"
 
-#define HOT static inline __attribute__((always_inline))
+#define HOT [[gnu::always_inline]] static inline
 
 typedef struct bin {
     int level, index;
@@ -34,7 +34,7 @@ HOT void unlink_free(keel__heap *heap, keel__block *block)
     keel__block **first = &heap->bins[b.level][b.index];
     *(block->previous ? &block->previous->next : first) = block->next;
     (block->next ? block->next : &heap->top)->previous = block->previous;
-    heap->bins_in_use[b.level] &= ~((uint32_t) !*first << b.index);
+    heap->bins_in_use[b.level] &= ~((uint32_t)!*first << b.index);
     heap->levels_in_use &= ~((uint64_t)!heap->bins_in_use[b.level] << b.level);
 }
 

@@ -10,7 +10,7 @@ enum {
     KEEL__BINS = 32,   /* for each power of two */
     KEEL__LEVELS = 40
 };
-#define KEEL__LARGEST_BLOCK (INT64_C(1) << 48)
+static constexpr int64_t KEEL__LARGEST_BLOCK = INT64_C(1) << 48;
 
 typedef struct keel__block {
     int64_t start, size;

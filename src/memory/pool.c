@@ -89,7 +89,7 @@ keel_status keel__pool_leave(keel__caller *caller, keel_status status)
 keel_status keel_pool_configure(keel_device device, keel_memory_kind kind,
                                 const keel_pool_options *options)
 {
-    keel_pool_options o = options ? *options : (keel_pool_options){0};
+    keel_pool_options o = options ? *options : (keel_pool_options){};
     keel__pool *pool;
     keel__caller caller;
     KEEL__REQUIRE(o.limit_bytes >= 0, "the limit is %" PRId64 " bytes", o.limit_bytes);

@@ -59,7 +59,7 @@ typedef struct keel__notes {
 } keel__notes;
 
 typedef struct keel__arena {
-    _Alignas(128) atomic_bool locked;
+    alignas(128) atomic_bool locked;
     keel_pool_source source;
     keel__owner owner; /* changes under both locks, and never while it has references */
     int64_t requested, requested_peak, allocations, frees;

@@ -24,11 +24,11 @@ typedef struct transfer {
     keel__copy whole;
     bool upload;
     int64_t first, end;
-    int64_t copied;                       /* the host is done with all pieces before this */
-    _Alignas(64) _Atomic int64_t next;    /* for the host to claim */
-    _Alignas(64) _Atomic int64_t allowed; /* and up to where; -1 once the transfer is over */
+    int64_t copied;                      /* the host is done with all pieces before this */
+    alignas(64) _Atomic int64_t next;    /* for the host to claim */
+    alignas(64) _Atomic int64_t allowed; /* and up to where; -1 once the transfer is over */
     atomic_bool helped;
-    _Alignas(
+    alignas(
         64) _Atomic int64_t done[KEEL__SLOTS]; /* 1 + the last piece that the host copied there */
 } transfer;
 
@@ -223,7 +223,7 @@ void keel__staging_prepare(keel_stream *stream, int64_t bytes)
     keel__ring *ring;
     keel__error_keep(&error);
     if (keel__ring_take(stream, &ring) == KEEL_OK) keel__ring_return(ring);
-    transfer nothing = {0};
+    transfer nothing = {};
     if (keel__crew_hire(helpers_for(bytes), help, &nothing) > 0) keel__crew_dismiss();
     keel__error_restore(&error);
 }

@@ -88,9 +88,8 @@ void *keel_torch_alloc(size_t bytes, int device, void *native)
 }
 
 /* It runs in destructors, which must not throw. A block that cannot be freed stays allocated. */
-void keel_torch_free(void *memory, size_t bytes, int device, void *native)
+void keel_torch_free(void *memory, size_t, int device, void *native)
 {
-    (void)bytes;
     keel_native_free(device, native, memory);
 }
 

@@ -2,8 +2,8 @@
  * caller's runtime can never disagree about it. */
 #include "runtime/runtime.h"
 
-static _Thread_local bool cpu_is_current;
-static _Thread_local keel_stream *scoped_stream;
+static thread_local bool cpu_is_current;
+static thread_local keel_stream *scoped_stream;
 
 keel_device keel_device_current(void)
 {
@@ -69,5 +69,5 @@ void keel_scope_leave(keel_scope *scope)
     cpu_is_current = scope->was_cpu;
     scoped_stream = scope->previous;
     keel_stream_destroy(scope->owned);
-    *scope = (keel_scope){0};
+    *scope = (keel_scope){};
 }

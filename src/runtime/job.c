@@ -1,6 +1,6 @@
 #include "runtime/runtime.h"
 
-const keel__shape keel__no_shape = {0};
+const keel__shape keel__no_shape = {};
 
 keel_status keel__run(const keel__job *job, keel__launch launch)
 {

@@ -128,5 +128,5 @@ void keel_context_release(keel_context *context)
     if (!context) return;
     for (int i = 0; i < KEEL__LENGTH(context->streams); i++)
         keel_stream_destroy(context->streams[i]);
-    *context = (keel_context){0};
+    *context = (keel_context){};
 }

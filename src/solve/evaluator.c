@@ -3,8 +3,8 @@
 #include "memory/staging.h"
 #include "solve/kernels/evaluate.h"
 
-_Static_assert((int)KEEL_LOSS_HUBER == KEEL__HUBER && (int)KEEL_LOSS_CAUCHY == KEEL__CAUCHY,
-               "the same losses");
+static_assert((int)KEEL_LOSS_HUBER == KEEL__HUBER && (int)KEEL_LOSS_CAUCHY == KEEL__CAUCHY,
+              "the same losses");
 
 static keel_status check_residuals(const keel_residuals *r, int g, keel_device device)
 {

@@ -46,7 +46,7 @@ static keel_status iterate(const keel__job *job, iteration it, keel__progress *p
     bool replays = it.watch.replayable && !job->shares && !on_cpu && !job->stream->is_default &&
                    !job->stream->borrowed;
     idling.skip = &it.on_device->stop;
-    *progress = (keel__progress){0};
+    *progress = (keel__progress){};
     KEEL_PASS(keel__shares_agree(job, KEEL_OK, 0));
     while (progress->stop == KEEL__RUNNING) {
         int64_t done = progress->iterations,
@@ -68,6 +68,7 @@ done:
 
 static keel_status apply(const keel__job *job, keel__operator op, const double *x, double *y)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): an absent preconditioner has no z
     return op.apply(job, op.context, x, y);
 }
 

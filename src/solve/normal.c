@@ -40,7 +40,7 @@ void keel__normal_release(keel__normal *n)
     keel_factor_destroy(n->factor);
     keel_schur_destroy(n->schur);
     keel__arrays_release(&n->arrays);
-    *n = (keel__normal){0};
+    *n = (keel__normal){};
 }
 
 keel_status keel__normal_take_values(const keel__job *job, keel__normal *n)

@@ -31,8 +31,7 @@ keel_status keel_solver_create(keel_sparse *a, const keel_solver_options *option
 {
     KEEL__CLEAR_OUT(out);
     if (!a)
-        return create(KEEL_FAIL(KEEL_ERR_ARG, "the matrix is NULL"), (keel_solver){0}, options,
-                      out);
+        return create(KEEL_FAIL(KEEL_ERR_ARG, "the matrix is NULL"), (keel_solver){}, options, out);
     return create(KEEL_OK, (keel_solver){{a->arrays.stream}, .a = a, {a->info.rows, a->info.cols}},
                   options, out);
 }
@@ -59,7 +58,7 @@ void keel_solver_destroy(keel_solver *solver)
 static keel_status read_options(keel_solver *s, const keel_solve_options *given)
 {
     keel_solve_options *o = &s->options;
-    *o = given ? *given : (keel_solve_options){0};
+    *o = given ? *given : (keel_solve_options){};
     if (o->d) KEEL_PASS(keel__vector_check(o->d, "d", s->op.cols, s->job.stream));
     KEEL__REQUIRE(
         o->tolerance >= 0 && o->tolerance < 1 && o->model_tolerance >= 0,

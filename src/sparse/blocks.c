@@ -1,9 +1,9 @@
 /* Matrices from column sets and row groups. */
 #include "sparse/matrix.h"
 
-_Static_assert((int)KEEL_MAX_CELLS == KEEL__MAX_CELLS && (int)KEEL_MAX_HEIGHT == KEEL__MAX_HEIGHT &&
-                   (int)KEEL_MAX_WIDTH == KEEL__MAX_WIDTH,
-               "the kernels' limits are the public ones");
+static_assert((int)KEEL_MAX_CELLS == KEEL__MAX_CELLS && (int)KEEL_MAX_HEIGHT == KEEL__MAX_HEIGHT &&
+                  (int)KEEL_MAX_WIDTH == KEEL__MAX_WIDTH,
+              "the kernels' limits are the public ones");
 
 static keel_status describe_set(keel_sparse *a, int s, const keel_column_set *given,
                                 keel__set_place *place)
@@ -139,7 +139,7 @@ keel_status keel__blocks_plan(keel_sparse *a, const keel_blocks *blocks,
     keel_status status;
     keel__arrays temporary = {a->arrays.stream};
     keel__members *members = NULL;
-    keel__structure sides = {0};
+    keel__structure sides = {};
     uint32_t *users;
     KEEL_TRY(KEEL__HOST_NEW(members, blocks->group_count));
     for (int g = 0; g < blocks->group_count; g++) {

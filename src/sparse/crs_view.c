@@ -32,7 +32,7 @@ static keel_status build(keel_crs_view *view, keel__arrays *temporary,
                          const keel_structure *structure, int left_out)
 {
     keel__storage *stored = &view->stored;
-    keel__structure s = {0};
+    keel__structure s = {};
     keel_structure_info info;
     KEEL_PASS(keel__structure_take(&stored->index, temporary, structure, &s, &info));
     for (int side = 0; side < KEEL__SIDES; side++)
@@ -53,7 +53,7 @@ keel_status keel_crs_view_create(keel_stream *stream, const keel_structure *stru
 {
     KEEL__CLEAR_OUT(out);
     KEEL__NOT_NULL(stream);
-    keel_crs_view_options o = options ? *options : (keel_crs_view_options){0};
+    keel_crs_view_options o = options ? *options : (keel_crs_view_options){};
     int left_out;
     KEEL_PASS(keel__left_out_of(o.part, &left_out));
     KEEL_PASS(keel__precision_check(o.precision));

@@ -29,7 +29,7 @@ keel_status keel__triangles_check(const keel_sparse *a, int side)
 keel_status keel__sparse_gram(const keel__job *job, const keel_sparse *a, int side,
                               const keel__sums *sums, double *triangles)
 {
-    keel__pass pass = {0};
+    keel__pass pass = {};
     pass.out[side] = (keel__target){{triangles}, 1, .sums = *sums, .triangles = true};
     keel__pass_kernels kernels = {side == KEEL__E ? &keel__tile_gram_e : &keel__tile_gram_f,
                                   &keel__band_gram,

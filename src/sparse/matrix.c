@@ -5,7 +5,7 @@ keel_status keel__sparse_create(keel_stream *stream, const keel_sparse_options *
                                 keel_sparse **out)
 {
     KEEL__REQUIRE(stream, "the stream is NULL");
-    keel_sparse_options o = options ? *options : (keel_sparse_options){0};
+    keel_sparse_options o = options ? *options : (keel_sparse_options){};
     KEEL_PASS(keel__precision_check(o.storage));
     KEEL_PASS(KEEL__HOST_NEW(*out, 1));
     **out = (keel_sparse){{stream},

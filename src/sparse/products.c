@@ -155,7 +155,7 @@ keel_status keel_sparse_normal_multiply(keel_sparse *a, const keel_vector *d, co
     KEEL_PASS(keel__transpose_expect(a));
     return normal_multiply(
         &(keel__job){a->arrays.stream}, a,
-        (keel__target){y->data, 1, .d = d ? d->data : (keel__reals){0}, x->data, .d_twice = true});
+        (keel__target){y->data, 1, .d = d ? d->data : (keel__reals){}, x->data, .d_twice = true});
 }
 
 static keel_status transpose_and_square(const keel__job *job, const keel_sparse *a, keel__pass pass,
@@ -179,7 +179,7 @@ keel_status keel_sparse_squared_norms(keel_sparse *a, keel_vector *norms)
 {
     KEEL__NOT_NULL(a);
     KEEL_PASS(keel__vector_check(norms, "norms", a->info.cols, a->arrays.stream));
-    return transpose_and_square(&(keel__job){a->arrays.stream}, a, (keel__pass){0}, a->sums,
+    return transpose_and_square(&(keel__job){a->arrays.stream}, a, (keel__pass){}, a->sums,
                                 norms->data);
 }
 

@@ -18,7 +18,7 @@ enum { KEEL__MOST_WAITING = 4 };
 
 typedef struct keel__waiting {
     keel__launch launch;
-    _Alignas(max_align_t) char args[KEEL__MAX_ARGS_BYTES];
+    alignas(max_align_t) char args[KEEL__MAX_ARGS_BYTES];
 } keel__waiting;
 
 typedef struct keel__shares {

@@ -14,7 +14,7 @@ keel_status keel__side_index(keel__arrays *arrays, keel__side *side, const keel_
 {
     if (side->width || side->blocks == 0) return KEEL_OK;
     keel_status status;
-    keel__side host = {0};
+    keel__side host = {};
     KEEL_TRY(KEEL__HOST_NEW(host.start, side->blocks + 1));
     KEEL_TRY(KEEL__HOST_NEW(host.triangle, side->blocks + 1));
 

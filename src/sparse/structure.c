@@ -1,10 +1,9 @@
 /* Checks a keel_structure. Kernels find the first fault, and the host puts it into words. */
 #include "sparse/structure.h"
 
-_Static_assert(sizeof(keel_block) == sizeof(keel__row_block),
-               "row blocks are uploaded as they are");
+static_assert(sizeof(keel_block) == sizeof(keel__row_block), "row blocks are uploaded as they are");
 
-#define MOST_VALUES (INT64_C(1) << 59)
+static constexpr int64_t MOST_VALUES = INT64_C(1) << 59;
 
 keel_status keel__count_check(int64_t count, const char *what)
 {
@@ -106,7 +105,7 @@ static keel_status upload(checker *c)
     KEEL_PASS(KEEL__NEW_FILLED(c->arrays, c->args.found, 1, 0xff));
     KEEL_PASS(KEEL__NEW_FROM(c->arrays, s->rows, s->row_blocks, given->rows));
     KEEL_PASS(KEEL__NEW_FROM(c->arrays, s->first_cell, s->row_blocks + 1,
-                             s->row_blocks ? given->first_cell : &(int32_t){0}));
+                             s->row_blocks ? given->first_cell : &(int32_t){}));
     KEEL_PASS(KEEL__NEW_FROM(c->arrays, s->block, s->cells, given->cell_block));
     KEEL_PASS(KEEL__NEW_FROM(c->arrays, s->position, s->cells, given->cell_position));
     KEEL_PASS(KEEL__NEW(c->arrays, s->row_of, s->cells));
@@ -172,7 +171,7 @@ static keel_status examine(keel__arrays *kept, keel__arrays *temporary, const ke
                   entries);
     if (!given->cell_position) s->value_count = entries;
 
-    const keel_block *last = s->row_blocks ? &given->rows[s->row_blocks - 1] : &(keel_block){0};
+    const keel_block *last = s->row_blocks ? &given->rows[s->row_blocks - 1] : &(keel_block){};
     bool sequential = c.found.not_sequential == KEEL__NONE;
     *info = (keel_structure_info){last->position + last->size,
                                   s->side[KEEL__E].columns + s->side[KEEL__F].columns,
@@ -198,8 +197,8 @@ keel_status keel_structure_inspect(keel_stream *stream, const keel_structure *st
 {
     KEEL__NOT_NULL(stream);
     keel__arrays arrays = {stream};
-    keel_status status = examine(&arrays, &arrays, structure, &(keel__structure){0},
-                                 out ? out : &(keel_structure_info){0});
+    keel_status status = examine(&arrays, &arrays, structure, &(keel__structure){},
+                                 out ? out : &(keel_structure_info){});
     keel__arrays_release(&arrays);
     return status;
 }

@@ -31,7 +31,7 @@ static keel_status turn_entries(const keel_sparse *a, keel__arrays *temporary, k
 
 static keel_status build(const keel_sparse *a, keel__arrays *temporary, keel__storage *t)
 {
-    keel__merge_args args = {0};
+    keel__merge_args args = {};
     keel__entries *e = &args.to;
     KEEL_PASS(turn_entries(a, temporary, t, &args));
     KEEL_PASS(KEEL__NEW(&t->index, e->start, e->rows + 1));

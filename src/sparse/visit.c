@@ -10,7 +10,7 @@ void keel__storage_release(keel__storage *stored)
     keel__arrays_release(&stored->arrays);
     keel__arrays_release(&stored->index);
     free(stored->groups);
-    *stored = (keel__storage){0};
+    *stored = (keel__storage){};
 }
 
 keel_status keel__storage_visit(const keel__storage *stored, keel_stream *stream, keel__visit visit)

@@ -3,7 +3,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    scene s = {0}, again = {0};
+    scene s = {}, again = {};
     keel_status status = scene_read(file_of(0, data, size), &s);
     HOLDS(status == KEEL_OK || status == KEEL_ERR_FORMAT || status == KEEL_ERR_MEMORY);
     for (int64_t i = 0; status == KEEL_OK && i < s.observation_count; i++)

@@ -32,7 +32,7 @@ static void draw_axis(bytes *b, int64_t count, keel_block *blocks)
 static void check_product(keel_stream *cpu, const keel_structure *s, keel_structure_info info)
 {
     static double values[MOST_SIZE], x[MOST_SIZE], got[MOST_SIZE], expected[MOST_SIZE];
-    bool taken[MOST_SIZE] = {0};
+    bool taken[MOST_SIZE] = {};
     for (int i = 0; i < MOST_SIZE; i++) values[i] = i % 17, x[i] = i % 5, expected[i] = 0;
     for (int64_t i = 0, position = 0; i < s->row_blocks; i++) {
         for (int32_t c = s->first_cell[i]; c < s->first_cell[i + 1]; c++) {
@@ -60,7 +60,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     bytes b = {data, data + size};
     keel_block rows[MOST], cols[MOST];
-    int32_t first_cell[MOST + 1] = {0}, cell_block[MOST_CELLS];
+    int32_t first_cell[MOST + 1] = {}, cell_block[MOST_CELLS];
     int64_t position[MOST_CELLS], end = 0;
     keel_structure s = {0, 0, 0, rows, cols, first_cell, cell_block};
     s.row_blocks = next(&b) % MOST, s.col_blocks = next(&b) % MOST;

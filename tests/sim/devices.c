@@ -19,8 +19,8 @@ static struct {
     bool happened;
 } failure;
 
-static _Thread_local CUcontext stack[64];
-static _Thread_local int depth;
+static thread_local CUcontext stack[64];
+static thread_local int depth;
 
 CUcontext current_context(void)
 {
@@ -127,7 +127,7 @@ CALL(cuDeviceGetUuid_v2, (CUuuid * uuid, CUdevice device), false,
      *uuid = (CUuuid){{(char)(1 + device)}})
 CALL(cuDeviceGetName, (char *name, int size, CUdevice device), false,
      snprintf(name, (size_t)size, "Simulated %d", device))
-CALL(cuDeviceTotalMem, (size_t * bytes, CUdevice device), false, *bytes = devices[device].memory)
+CALL(cuDeviceTotalMem, (size_t *bytes, CUdevice device), false, *bytes = devices[device].memory)
 CALL(cuDeviceCanAccessPeer, (int *can, CUdevice from, CUdevice to), false,
      *can = from == 0 && to == 1)
 CALL(cuDevicePrimaryCtxRelease, (CUdevice device), false, devices[device].retained--)
@@ -172,7 +172,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned 
                         void **arguments, void **extra)
 {
     ENTER(true);
-    return bx * by * bz > 1024 ? CUDA_ERROR_INVALID_VALUE : enqueue(stream, (operation){0});
+    return bx * by * bz > 1024 ? CUDA_ERROR_INVALID_VALUE : enqueue(stream, (operation){});
 }
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)

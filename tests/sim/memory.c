@@ -78,7 +78,7 @@ static void release(void *start)
     munmap(start, take_out(start));
 }
 
-CALL(cuMemGetInfo, (size_t * available, size_t *total), true, *total = current_context()->memory;
+CALL(cuMemGetInfo, (size_t *available, size_t *total), true, *total = current_context()->memory;
      *available = *total - current_context()->used)
 CALL(cuMemAlloc, (CUdeviceptr * out, size_t bytes), true,
      return allocate(out, bytes, current_context()))
@@ -88,7 +88,7 @@ CALL(cuMemFree, (CUdeviceptr memory), true, unsafe_call(); release((void *)memor
 CALL(cuMemFreeHost, (void *memory), true, unsafe_call(); release(memory))
 
 CALL(cuMemGetAllocationGranularity,
-     (size_t * unit, const CUmemAllocationProp *kind, CUmemAllocationGranularity_flags option),
+     (size_t *unit, const CUmemAllocationProp *kind, CUmemAllocationGranularity_flags option),
      false, *unit = 2 << 20)
 CALL(cuMemAddressReserve,
      (CUdeviceptr * out, size_t bytes, size_t alignment, CUdeviceptr wanted,

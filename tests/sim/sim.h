@@ -14,7 +14,6 @@
 #define KEEL_TESTS_SIM_H
 
 #include <cuda.h>
-#include <stdbool.h>
 
 #pragma GCC visibility push(default)
 

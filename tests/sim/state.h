@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define EXPORTED __attribute__((visibility("default"))) /* for what cuda.h does not declare */
+#define EXPORTED [[gnu::visibility("default")]] /* for what cuda.h does not declare */
 
 struct CUctx_st {
     int sm;
@@ -33,7 +33,7 @@ void violate(const char *what);
 
 /* The first line of each function: takes the lock until it returns, and may fail the call. */
 #define ENTER(needs_context)                                                                       \
-    __attribute__((cleanup(end_call))) const CUresult begun = begin_call(__func__, needs_context); \
+    [[gnu::cleanup(end_call)]] const CUresult begun = begin_call(__func__, needs_context);         \
     if (begun != CUDA_SUCCESS) return begun
 
 /* A function that only does this. */

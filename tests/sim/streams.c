@@ -53,7 +53,7 @@ static CUcontext context_of_serial[CLOCKS];
 static vector_clock host, issued;
 static pending *queue;
 static CUevent events; /* so that those left at a shutdown are no leak */
-static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+static thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
 static void merge(vector_clock *into, const vector_clock *other)
 {
@@ -169,7 +169,7 @@ CUresult wait_for_stream(CUstream stream)
 CUresult cuCtxSynchronize(void)
 {
     ENTER(true);
-    vector_clock clock = {{0}};
+    vector_clock clock = {};
     for (CUstream s = streams; s < streams + SLOTS; s++) {
         if (s->context != current_context()) continue;
         if (s->capture) return spoil(s->capture);

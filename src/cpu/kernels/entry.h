@@ -52,12 +52,12 @@ enum { KEEL__WAYS = 32 };
                                     int64_t end, keel__part *part)                                 \
     {                                                                                              \
         const keel__##name##_takes a = *(const keel__##name##_takes *)args;                        \
-        double ways[sums][KEEL__WAYS] = {{0}};                                                     \
+        double ways[sums][KEEL__WAYS] = {};                                                        \
         for (int64_t first = begin; first < end; first += KEEL__WAYS) {                            \
             const int64_t count = keel__min(KEEL__WAYS, end - first);                              \
             KEEL__INDEPENDENT                                                                      \
             for (int64_t w = 0; w < count; w++) {                                                  \
-                keel__part way = {0};                                                              \
+                keel__part way = {};                                                               \
                 for (int k = 0; k < (sums); k++) way.sum[k] = ways[k][w];                          \
                 name(&a, shape, first + w, &way);                                                  \
                 for (int k = 0; k < (sums); k++) ways[k][w] = way.sum[k];                          \
@@ -132,7 +132,7 @@ KEEL_INLINE bool keel__same_shape(keel__shape a, keel__shape b)
     static void name##_run(const void *args, const keel__shape *shape, int64_t begin, int64_t end, \
                            keel__part *part)                                                       \
     {                                                                                              \
-        __typeof__(name##_plain) *loop = name##_avx2;                                              \
+        typeof(name##_plain) *loop = name##_avx2;                                                  \
         KEEL__COMMON_SHAPES(KEEL__TRY_SHAPE, name)                                                 \
         if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||                   \
             !__builtin_cpu_supports("bmi2"))                                                       \

@@ -100,7 +100,7 @@ KEEL_INLINE keel__indices keel__lanes_total_runs(keel__lanes *values, const keel
 {
     typedef double two __attribute__((vector_size(16)));
     typedef int64_t two_masks __attribute__((vector_size(16)));
-    int64_t joins_next[KEEL__TILE] = {0};
+    int64_t joins_next[KEEL__TILE] = {};
     uint32_t starts = 1;
     for (int l = 1; l < KEEL__TILE; l++) {
         joins_next[l - 1] = -(int64_t)(index->at[l] == index->at[l - 1]);

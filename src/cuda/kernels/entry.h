@@ -34,7 +34,7 @@ KEEL_INLINE void keel__await_earlier_kernel(bool leaves_room)
     {                                                                                              \
         keel__await_earlier_kernel(range.leaves_room);                                             \
         if (range.skip && *range.skip) return;                                                     \
-        keel__part part = {(int)blockIdx.x, {0}, NULL, range.bounding};
+        keel__part part = {(int)blockIdx.x, {}, NULL, range.bounding};
 
 #define KEEL__GRID_LOOP(name, first)                                                               \
     for (int64_t i = (int64_t)blockIdx.x * KEEL__BLOCK_THREADS + threadIdx.x; i < range.count;     \
@@ -205,7 +205,6 @@ enum { KEEL__LARGEST_TEAM = 32 };
 
 KEEL_INLINE double keel__team_sum(double value, int size)
 {
-
     KEEL_UNROLL
     for (int step = 16; step > 0; step /= 2)
         if (step < size) value += __shfl_xor_sync(KEEL__ALL_LANES, value, step);

@@ -48,7 +48,7 @@ KEEL_INLINE void scale(double *x, const keel__grid *by, bool divide, const batch
 
 KEEL_INLINE void map_batch(const keel__map_args *a, batch b)
 {
-    double x[BATCH] = {0}, old[BATCH] = {0};
+    double x[BATCH] = {}, old[BATCH] = {};
     if (a->alpha != 0) load(&a->from, &b, x);
     if (a->beta != 0) load(&a->to, &b, old);
     KEEL__UNROLLED (u, BATCH) x[u] *= a->alpha;
@@ -151,7 +151,7 @@ KEEL_INLINE double with_batch(const keel__shorten_args *a, double result, int64_
 /* A CPU takes a stretch of rows itself, in several ways at once. */
 KEEL_INLINE void shorten_stretch(const keel__shorten_args *a, int64_t k, int64_t j)
 {
-    double ways[KEEL__SHORTEN_WAYS] = {0};
+    double ways[KEEL__SHORTEN_WAYS] = {};
     int64_t first = k * a->by, end = keel__min(a->rows, first + a->by),
             count = keel__min(a->run, a->cols - j);
     for (int64_t i = first; a->run > 1 && i < end; i++)
