@@ -16,6 +16,12 @@ static inline keel_status identify(const keel_stream *stream, keel__owner *owner
     return KEEL_OK;
 }
 
+/* Where this thread last allocated on a raw stream. Arenas are never freed. */
+static thread_local struct {
+    void *native;
+    keel__arena *arena;
+} last_raw;
+
 /* The owner's arena, locked; or NULL if finding it takes the slow path. */
 static inline keel__arena *lock_arena(const keel_stream *stream, const keel__owner *owner)
 {
@@ -67,6 +73,7 @@ static inline keel_status allocate(keel_stream *stream, bool pinned, int64_t byt
         const keel__block *block = keel__arena_take(arena, bytes, KEEL__QUICK_FIT);
         if (block) *out = (void *)block->start;
         keel__arena_unlock(arena);
+        if (owner.kind == KEEL__RAW) last_raw.native = owner.native, last_raw.arena = arena;
         if (block) return KEEL_OK;
     }
     return allocate_slowly(stream, &owner, bytes, out);
@@ -161,23 +168,50 @@ static keel_status change_block(void *memory, const change *c)
     return status;
 }
 
+/* Unlocks the arena. False if the block is not there, or takes the slow path. */
+static inline bool free_plainly(keel__arena *arena, void *memory)
+{
+    keel__block **link = keel__heap_lookup(&arena->heap, (int64_t)memory);
+    bool plain = *link && !(*link)->notes;
+    if (plain) keel__heap_put(&arena->heap, keel__arena_retire(arena, link));
+    keel__arena_unlock(arena);
+    return plain;
+}
+
+/* A free need not ask for a raw stream's identity. If the handle has passed to a new stream, the
+ * old one's arena is reached only by waiting for the device, which covers the new one's work too.
+ * That does not hold for the default handles, up to 2, which stand for several streams at once. */
+static inline keel__arena *lock_by_handle(const keel_stream *stream)
+{
+    keel__arena *arena = last_raw.arena;
+    void *native = stream->queue.native;
+    uint64_t capture;
+    if (native != last_raw.native || (uintptr_t)native <= 2 ||
+        arena->pool->device != stream->queue.device ||
+        keel__capture_id(stream, &capture) != KEEL_OK || capture)
+        return NULL;
+    keel__arena_lock(arena);
+    if (arena->owner.kind == KEEL__RAW && arena->owner.native == native &&
+        !keel__is_direct(arena->source))
+        return arena;
+    keel__arena_unlock(arena);
+    return NULL;
+}
+
 keel_status keel_free(keel_stream *stream, void *memory)
 {
     if (!memory) return KEEL_OK;
     KEEL__NOT_NULL(stream);
+    keel__arena *arena = stream->borrowed ? lock_by_handle(stream) : NULL;
+    if (arena && free_plainly(arena, memory)) return KEEL_OK;
+
     keel__owner owner;
     keel_status status = identify(stream, &owner);
     if (status != KEEL_OK)
         return status == KEEL_ERR_UNAVAILABLE ? KEEL_OK : status; /* no driver left */
 
-    keel__arena *arena = lock_arena(stream, &owner);
-    if (arena) {
-        keel__block **link = keel__heap_lookup(&arena->heap, (int64_t)memory);
-        bool plain = *link && !(*link)->notes;
-        if (plain) keel__heap_put(&arena->heap, keel__arena_retire(arena, link));
-        keel__arena_unlock(arena);
-        if (plain) return KEEL_OK;
-    }
+    arena = lock_arena(stream, &owner);
+    if (arena && free_plainly(arena, memory)) return KEEL_OK;
     status = use_slowly(stream, &owner, memory, true);
     /* A free must not depend on host memory. Once the stream is idle, its use needs no record. */
     if (status != KEEL_ERR_MEMORY || keel_stream_wait(stream) != KEEL_OK) return status;
