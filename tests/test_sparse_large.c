@@ -122,6 +122,34 @@ DEVICE_TEST(rows_that_span_a_million_columns_multiply_in_either_order_of_entries
     }
 }
 
+DEVICE_TEST(a_full_column_has_its_norm_also_after_the_values_change)
+{
+    enum { ROWS = 400000, WIDTH = 3, COUNT = ROWS * WIDTH, COLS = 300000 };
+    uint64_t random = 4;
+    int32_t *start = zeroed(ROWS + 1, sizeof *start), *col = zeroed(COUNT, sizeof *col);
+    for (int k = 0; k < COUNT; k++) {
+        start[k / WIDTH + 1] = k + 1;
+        if (k % WIDTH)
+            col[k] = k % WIDTH * (COLS / WIDTH) + (int32_t)random_below(&random, COLS / WIDTH);
+    }
+    keel_sparse *a;
+    OK(keel_sparse_from_crs(stream, &(keel_crs){ROWS, COLS, COUNT, start, col, repeated(1, COUNT)},
+                            NULL, &a));
+    defer(release_sparse, a);
+    for (int round = 0; round < 2; round++) {
+        double *value = random_values(&random, COUNT), *expected = repeated(0, COLS);
+        for (int k = 0; k < COUNT; k++) expected[col[k]] += value[k] * value[k];
+        keel_vector *norms = vector_of(stream, COLS, repeated(NAN, COLS)),
+                    *blocks = vector_of(stream, COLS, repeated(NAN, COLS));
+        OK(keel_sparse_set_values(a, KEEL_F64, value));
+        OK(keel_sparse_squared_norms(a, norms));
+        OK(keel_sparse_block_diagonal(a, KEEL_WHOLE, blocks));
+        CLOSE(values_of(norms), expected, 1, 1e-12);
+        CLOSE(values_of(norms) + 1, expected + 1, COLS - 1, 1e-14);
+        CLOSE(values_of(blocks), values_of(norms), COLS, 1e-12);
+    }
+}
+
 DEVICE_TEST(tracks_of_an_awkward_length_do_not_leave_tiles_half_empty)
 {
     uint64_t random = 3;

@@ -90,7 +90,8 @@ KEEL_API keel_status keel_sparse_values_changed(keel_sparse *a);
 /** A = A diag(scale). */
 KEEL_API keel_status keel_sparse_scale_columns(keel_sparse *a, const keel_vector *scale);
 
-/* ---- Products. A scalar matrix's first transposed product may store the transpose, and waits. */
+/* ---- Products. A scalar matrix's first transposed product, column norms or block diagonal may
+ * store the transpose, and waits. */
 
 typedef enum keel_transpose { KEEL_PLAIN = 0, KEEL_TRANSPOSED } keel_transpose;
 

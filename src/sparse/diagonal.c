@@ -29,6 +29,9 @@ keel_status keel__triangles_check(const keel_sparse *a, int side)
 keel_status keel__sparse_gram(const keel__job *job, const keel_sparse *a, int side,
                               const keel__sums *sums, double *triangles)
 {
+    /* A scalar matrix's blocks are its squared norms. */
+    if (a->over_rows && side == KEEL__F && a->stored.side[side].triangles == a->info.cols)
+        return keel__sparse_gradient(job, a, NULL, NULL, a->sums, triangles);
     keel__pass pass = {};
     pass.out[side] = (keel__target){{triangles}, 1, .sums = *sums, .triangles = true};
     keel__pass_kernels kernels = {side == KEEL__E ? &keel__tile_gram_e : &keel__tile_gram_f,
@@ -75,6 +78,7 @@ keel_status keel_sparse_block_diagonal(keel_sparse *a, keel_part part, keel_vect
     KEEL_PASS(keel__left_out_of(part, &left_out));
     KEEL_PASS(keel__vector_check(blocks, "blocks", keel_sparse_block_diagonal_size(a, part),
                                  a->arrays.stream));
+    KEEL_PASS(keel__transpose_for_squares(a));
     keel__reals next = blocks->data;
     for (int s = 0; s < KEEL__SIDES; s++) {
         if (left_out >> s & 1) continue;

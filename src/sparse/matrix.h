@@ -91,6 +91,9 @@ keel_status keel__transpose_expect(keel_sparse *a);
  * atomic additions, is about as fast as two products without. */
 keel_status keel__transpose_for_solver(keel_sparse *a);
 
+/* The same for the sums of the columns' squares, where it pays only if some column is very full. */
+keel_status keel__transpose_for_squares(keel_sparse *a);
+
 /* Whether one pass for A x and A^T y is faster than a pass for each. */
 bool keel__one_pass_pays(const keel_sparse *a);
 keel_status keel__transpose_refresh(const keel_sparse *a);

@@ -72,7 +72,8 @@ static keel_status run_bands(const keel__job *job, const keel__storage *stored,
     if (bands->count == 0) return KEEL_OK;
     keel__shape shape = specialised(stored->band_shape, kernels, exact);
     keel__band_args args = {*bands, true, *pass};
-    keel__launch launch = {&keel__band_multiply, &shape, .args = &args};
+    keel__launch launch = {pass->rows.y.at ? kernels.bands : &keel__band_multiply, &shape,
+                           .args = &args};
     if (pass->x[KEEL__E] || pass->x[KEEL__F] || pass->rows.y.at) {
         KEEL_PASS(keel__bands_run(job, bands, true, launch));
         launch.kernel = &keel__band_totals;

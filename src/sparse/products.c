@@ -29,6 +29,14 @@ static keel__pass pass_from(const keel_sparse *a, keel__reals x, int left_out)
         .x = {side_of(a, x, left_out, KEEL__E).at, side_of(a, x, left_out, KEEL__F).at}};
 }
 
+static keel_status pass_over_transpose(const keel__job *job, const keel_sparse *a,
+                                       keel__pass_kernels kernels, const void *x, keel__target to)
+{
+    keel__pass pass = {.x[KEEL__F] = x};
+    KEEL_PASS(keel__own_target(job, to, a->info.cols, &pass.rows));
+    return keel__pass_run(job, &a->transpose, kernels, &pass);
+}
+
 static keel_status multiply(const keel__job *job, const keel_sparse *a, int left_out,
                             keel_transpose op, keel__reals x, keel__target to)
 {
@@ -45,11 +53,7 @@ static keel_status multiply(const keel__job *job, const keel_sparse *a, int left
         return keel__pass_run(job, &a->stored, kernels, &pass);
     }
 
-    if (a->over_rows) {
-        keel__pass gather = {.x[KEEL__F] = x.at};
-        KEEL_PASS(keel__own_target(job, to, a->info.cols, &gather.rows));
-        return keel__pass_run(job, &a->transpose, kernels, &gather);
-    }
+    if (a->over_rows) return pass_over_transpose(job, a, kernels, x.at, to);
     keel__pass pass = {.y = x.at};
     split_target(a, to, left_out, a->sums, pass.out);
     kernels.tiles = &keel__tile_transpose;
@@ -162,6 +166,9 @@ static keel_status transpose_and_square(const keel__job *job, const keel_sparse 
                                         const keel__sums *square_sums, keel__reals squares)
 {
     if (a->info.cols == 0) return KEEL_OK;
+    if (a->over_rows && !pass.y)
+        return pass_over_transpose(job, a, (keel__pass_kernels){.bands = &keel__band_row_squares},
+                                   NULL, (keel__target){squares, 1});
     split_target(a, (keel__target){squares, 1}, 0, square_sums, pass.second);
     return keel__pass_run(job, &a->stored,
                           (keel__pass_kernels){&keel__tile_squares, &keel__band_transpose}, &pass);
@@ -179,6 +186,7 @@ keel_status keel_sparse_squared_norms(keel_sparse *a, keel_vector *norms)
 {
     KEEL__NOT_NULL(a);
     KEEL_PASS(keel__vector_check(norms, "norms", a->info.cols, a->arrays.stream));
+    KEEL_PASS(keel__transpose_for_squares(a));
     return transpose_and_square(&(keel__job){a->arrays.stream}, a, (keel__pass){}, a->sums,
                                 norms->data);
 }

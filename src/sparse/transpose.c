@@ -99,7 +99,15 @@ bool keel__one_pass_pays(const keel_sparse *a)
     return !a->over_rows && (a->spread != KEEL__SCATTERED || stays_cached(a, 2 * a->info.cols));
 }
 
-static keel_status store_if_it_pays(keel_sparse *a, bool for_solver)
+typedef enum use { PRODUCTS, SOLVER, SQUARES } use;
+
+static bool pays(const keel_sparse *a, use purpose)
+{
+    if (a->spread == KEEL__HEAVY_COLUMN) return true;
+    return purpose == PRODUCTS ? !additions_win(a) : purpose == SOLVER && !a->spread;
+}
+
+static keel_status store_if_it_pays(keel_sparse *a, use purpose)
 {
     keel_stream *stream = a->arrays.stream;
     uint64_t capture;
@@ -109,7 +117,7 @@ static keel_status store_if_it_pays(keel_sparse *a, bool for_solver)
     KEEL_PASS(keel__capture_id(stream, &capture));
     if (capture || a->written_in_graph) return KEEL_OK;
     KEEL_PASS(sample_spread(a));
-    if (additions_win(a) || (for_solver && a->spread > KEEL__HEAVY_COLUMN)) return KEEL_OK;
+    if (!pays(a, purpose)) return KEEL_OK;
 
     keel__arrays temporary = {stream};
     a->transpose = keel__storage_on(stream, a->info.storage);
@@ -122,10 +130,15 @@ static keel_status store_if_it_pays(keel_sparse *a, bool for_solver)
 
 keel_status keel__transpose_expect(keel_sparse *a)
 {
-    return store_if_it_pays(a, false);
+    return store_if_it_pays(a, PRODUCTS);
 }
 
 keel_status keel__transpose_for_solver(keel_sparse *a)
 {
-    return store_if_it_pays(a, true);
+    return store_if_it_pays(a, SOLVER);
+}
+
+keel_status keel__transpose_for_squares(keel_sparse *a)
+{
+    return store_if_it_pays(a, SQUARES);
 }

@@ -74,9 +74,10 @@ KEEL_INLINE void look_ahead(const keel__band_args *a, const keel__shape *shape, 
     KEEL__ROLLED                                                                                   \
     for (uint32_t j = b->begin; j < b->end; j += (uint32_t)(batch_for(most) * b->team))
 
-/* y = the band, or the piece, times x, in all threads of the team. */
+/* y = the band, or the piece, times x, in all threads of the team. With `squares`, a row stands
+ * for x. */
 KEEL_INLINE void multiply(const keel__band_args *a, const keel__shape *shape, const keel__band *b,
-                          int most, double *y)
+                          int most, bool squares, double *y)
 {
     KEEL__UNROLLED (r, most) y[r] = 0;
 
@@ -84,7 +85,7 @@ KEEL_INLINE void multiply(const keel__band_args *a, const keel__shape *shape, co
         strip strips[MAX_BATCH];
         double x[MAX_BATCH];
         KEEL__UNROLLED (u, batch_for(most)) load_strip(a, shape, b, most, j, u, &strips[u]);
-        KEEL__UNROLLED (u, batch_for(most)) {
+        KEEL__UNROLLED (u, squares ? 0 : batch_for(most)) {
             const void *from = strips[u].in_e ? a->pass.x[KEEL__E] : a->pass.x[KEEL__F];
             bool left_out = shape->e_cell >= 0 && !from;
             x[u] = keel__real_if(strips[u].inside && !left_out, from, shape->f32_x,
@@ -92,7 +93,8 @@ KEEL_INLINE void multiply(const keel__band_args *a, const keel__shape *shape, co
             KEEL__UNROLLED (r, most) strips[u].value[r] = left_out ? 0 : strips[u].value[r];
         }
         KEEL__UNROLLED (u, batch_for(most)) {
-            KEEL__UNROLLED (r, most) y[r] += strips[u].value[r] * x[u];
+            KEEL__UNROLLED (r, most)
+                y[r] += strips[u].value[r] * (squares ? strips[u].value[r] : x[u]);
         }
     }
     KEEL__UNROLLED (r, most) y[r] = keel__team_sum(y[r], b->team);
@@ -134,11 +136,11 @@ KEEL_INLINE void scatter(const keel__band_args *a, const keel__shape *shape, con
     }                                                                                              \
     KEEL__TEAM_KERNEL(name)
 
-KEEL_INLINE void multiply_band(const keel__band_args *a, const keel__shape *shape,
-                               const keel__part *part, const keel__band *b, int most)
+KEEL_INLINE void emit_rows(const keel__band_args *a, const keel__shape *shape, const keel__band *b,
+                           int most, bool squares)
 {
     double y[KEEL__MAX_HEIGHT];
-    multiply(a, shape, b, most, y);
+    multiply(a, shape, b, most, squares, y);
     /* The rows are dealt out among the team. */
     KEEL__UNROLLED (round, (most + b->team - 1) / b->team) {
         int own = round * b->team + b->lane;
@@ -151,7 +153,22 @@ KEEL_INLINE void multiply_band(const keel__band_args *a, const keel__shape *shap
             keel__emit(&a->pass.rows, (int64_t)b->row + own, sum);
     }
 }
+
+KEEL_INLINE void multiply_band(const keel__band_args *a, const keel__shape *shape,
+                               const keel__part *part, const keel__band *b, int most)
+{
+    emit_rows(a, shape, b, most, false);
+}
 BAND_KERNEL(band_multiply, multiply_band)
+
+KEEL_INLINE void band_row_squares(const keel__band_args *a, const keel__shape *shape, int64_t i,
+                                  keel__part *part)
+{
+    if (!keel__is_scalar(shape)) return;
+    keel__band b = keel__open_band(&a->bands, shape, a->in_pieces, i);
+    emit_rows(a, shape, &b, 1, true);
+}
+KEEL__TEAM_KERNEL(band_row_squares)
 
 /* Over pieces. The team of a band's first piece does the work. */
 KEEL_INLINE void band_totals(const keel__band_args *a, const keel__shape *shape, int64_t i,
@@ -188,7 +205,7 @@ BAND_KERNEL(band_transpose, transpose_band)
 KEEL_INLINE void multiply_whole(const keel__band_args *a, const keel__shape *shape,
                                 const keel__band *b, int most, double *y)
 {
-    if (!a->in_pieces) multiply(a, shape, b, most, y);
+    if (!a->in_pieces) multiply(a, shape, b, most, false, y);
     KEEL__UNROLLED (r, most) {
         if (r >= b->height)
             y[r] = 0;

@@ -67,6 +67,9 @@ KEEL__DECLARE_KERNEL(tile_multiply, keel__tile_args);
 KEEL__DECLARE_KERNEL(band_multiply, keel__band_args);
 KEEL__DECLARE_KERNEL(band_totals, keel__band_args);
 
+/* rows = the squared norms of a scalar matrix's rows, in the same way. */
+KEEL__DECLARE_KERNEL(band_row_squares, keel__band_args);
+
 /* out = A^T y. The last two also give second = the squared column norms, and need no y. */
 KEEL__DECLARE_KERNEL(tile_transpose, keel__tile_args);
 KEEL__DECLARE_KERNEL(tile_squares, keel__tile_args);
