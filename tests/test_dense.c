@@ -81,6 +81,35 @@ static keel_matrix *matrix_of(keel_stream *stream, keel_view from)
     return m;
 }
 
+DEVICE_TEST(turning_copies_cover_large_and_thin_matrices)
+{
+    static const int shapes[][2] = {{2307, 61}, {1025, 3}, {35, 1030}, {7, 5001}, {5001, 1}};
+    EACH_TRIAL (t, 4 * LENGTH(shapes)) {
+        dense a = dense_random(shapes[round / 4][0], shapes[round / 4][1], &t.random);
+        keel_view to = view_of(stream, KEEL_F64, round & 2, junk(a.rows, a.cols));
+        OK(keel_view_copy(view_of(stream, t.precision, !(round & 2), a), to));
+        CLOSE(dense_from(to).at, a.at, a.rows * a.cols, 0);
+    }
+}
+
+/* Not in test_copy.c, since these take a kernel, and the simulated driver runs none. */
+DEVICE_TEST(large_rectangles_of_any_alignment_are_copied_and_their_gaps_stay)
+{
+    static const int widths[] = {7, 1002, 28, 40, (6 << 20) + 8};
+    EACH_TRIAL (t, LENGTH(widths)) {
+        int64_t width = widths[round], rows = (17 << 20) / width + 1, wide = width + 8,
+                wider = width + 16;
+        const unsigned char *data = (void *)random_values(&t.random, wide * rows / 8 + 1);
+        void *to = device_copy(stream, NULL, wider * rows);
+        OK(keel_copy_2d(stream, to, device_copy(stream, data, wide * rows),
+                        (keel_rectangle){width, rows, wider, wide}));
+        const unsigned char *got = host_copy(stream, to, wider * rows);
+        for (int64_t row = 0; row < rows; row++)
+            CHECK(memcmp(got + row * wider, data + row * wide, (size_t)width) == 0 &&
+                  memcmp(got + row * wider + width, (char[16]){}, 16) == 0);
+    }
+}
+
 DEVICE_TEST(a_matrix_is_column_major_and_its_views_share_its_storage)
 {
     dense a = {2, 3, (double[]){1, 2, 3, 4, 5, 6}};

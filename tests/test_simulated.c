@@ -161,6 +161,20 @@ TEST(peers_are_directed_and_the_switch_can_be_undone)
     }
 }
 
+/* No kernel runs here, so the bytes arrive only by the driver's copy. */
+TEST(a_large_rectangle_from_another_gpu_is_left_to_the_driver)
+{
+    const int64_t rows = 16;
+    keel_stream *other = stream_on(1);
+    stream = stream_on(0);
+    void *from = device_copy(other, NULL, rows * (MIB + 8)),
+         *to = device_copy(stream, NULL, rows * MIB);
+    OK(keel_fill(other, from, 7, rows * (MIB + 8)));
+    OK(keel_stream_wait(other));
+    OK(keel_copy_2d(stream, to, from, (keel_rectangle){MIB, rows, MIB, MIB + 8}));
+    check_bytes(stream, to, rows * MIB, 7);
+}
+
 TEST(waiting_returns_the_streams_error_and_a_failed_launch_its_own)
 {
     keel_kernel *kernel;
@@ -209,6 +223,32 @@ TEST(memory_of_destroyed_raw_streams_is_reused_without_touching_them)
         OK(keel_native_free(0, streams[i % 2], block));
     }
     CHECK(sim_count().pending >= 16);
+}
+
+TEST(a_block_freed_on_a_reused_handle_is_handed_on_only_after_the_new_streams_work)
+{
+    use_pool(0, KEEL_POOL_SLABS, 0);
+    OK(keel_device_set(0));
+    CUstream old, reused;
+    void *block;
+    CHECK(cuStreamCreate(&old, 0) == CUDA_SUCCESS);
+    for (int i = 0; i < 3; i++) {
+        long before = sim_count().calls;
+        OK(keel_native_alloc(0, old, 2 * MIB, &block));
+        if (i < 2) OK(keel_native_free(0, old, block));
+        CHECK(i != 1 || sim_count().calls - before == 3);
+    }
+    CHECK(cuStreamDestroy(old) == CUDA_SUCCESS);
+    CHECK(cuStreamCreate(&reused, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS && reused == old);
+    CHECK(cuMemsetD8Async((CUdeviceptr)block, 1, 2 * MIB, reused) == CUDA_SUCCESS);
+    OK(keel_native_free(0, reused, block));
+
+    stream = stream_on(0);
+    CHECK(block_of(stream, 2 * MIB) == block);
+    OK(keel_fill(stream, block, 2, 2 * MIB));
+    check_bytes(stream, block, 2 * MIB, 2);
+    OK(keel_free(stream, block));
+    CHECK(cuStreamDestroy(reused) == CUDA_SUCCESS);
 }
 
 TEST(a_callers_global_capture_survives_the_pool)

@@ -99,6 +99,7 @@ KEEL_API keel_status keel_upload_2d(keel_stream *stream, void *to, const void *f
                                     keel_rectangle shape);
 KEEL_API keel_status keel_download_2d(keel_stream *stream, void *to, const void *from,
                                       keel_rectangle shape);
+/** From 16 MiB within a GPU this runs a kernel, which the first such call has to load. */
 KEEL_API keel_status keel_copy_2d(keel_stream *stream, void *to, const void *from,
                                   keel_rectangle shape);
 

@@ -86,6 +86,9 @@ typedef struct keel__launch {
     keel__range range;
     const void *args;
     int64_t grain; /* in place of the kernel's, unless 0 */
+    /* A GPU's threads take one item each. Those that loop drift apart, and then its cache drops
+     * lines that neighbouring items have used only in part. */
+    bool in_step;
 } keel__launch;
 
 enum { KEEL__MOST_PREPARED = 24 };
@@ -126,7 +129,12 @@ typedef struct keel__copy {
     size_t width, rows, to_pitch, from_pitch;
 } keel__copy;
 
-typedef enum keel__space { KEEL__PAGEABLE, KEEL__PINNED, KEEL__DEVICE } keel__space;
+typedef enum keel__space {
+    KEEL__PAGEABLE,
+    KEEL__PINNED,
+    KEEL__DEVICE,
+    KEEL__OTHER_DEVICE
+} keel__space;
 
 enum { KEEL__PAGE = 2 << 20 }; /* growable memory is mapped in multiples of this */
 

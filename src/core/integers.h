@@ -19,6 +19,12 @@ KEEL_INLINE int64_t keel__divide_up(int64_t a, int64_t b)
     return a / b + (a % b != 0);
 }
 
+/* For an a that is not negative. A GPU divides 32 bits several times faster. */
+KEEL_INLINE int64_t keel__quotient(int64_t a, int64_t b)
+{
+    return (a | b) >> 32 ? a / b : (int64_t)((uint32_t)a / (uint32_t)b);
+}
+
 /* Where part `part` of `parts` near-equal parts of [0, count) begins. */
 KEEL_INLINE int64_t keel__part_start(int64_t count, int64_t part, int64_t parts)
 {

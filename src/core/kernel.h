@@ -12,7 +12,7 @@ enum {
     KEEL__MAX_WIDTH = 16,
     KEEL__MAX_SUMS = 4,
     KEEL__MAX_ARGS_BYTES = 2048,
-    KEEL__MAX_PARTS = 2048,    /* of a launch that sums */
+    KEEL__MAX_PARTS = 1024,    /* of a launch that sums */
     KEEL__BLOCK_THREADS = 128, /* on a GPU */
     KEEL__RESIDENT_THREADS = 512
 };

@@ -14,8 +14,8 @@ static unsigned grid_size(const keel__queue *queue, const keel__launch *launch)
             KEEL__MAX_PARTS,
             keel__max(keel__divide_up(blocks, 3),
                       keel__min(blocks, launch->range.repeatable ? 128 : queue->processors)));
-    return (unsigned)keel__min(blocks, kernel->tiled || kernel->teams ? INT32_MAX
-                                                                      : 64L * queue->processors);
+    bool loops = !kernel->tiled && !kernel->teams && !launch->in_step;
+    return (unsigned)keel__min(blocks, loops ? 64L * queue->processors : INT32_MAX);
 }
 
 static int64_t exchange_bytes(const keel__launch *launch, int threads)

@@ -148,12 +148,15 @@ static keel__space space_of(keel_device device, const void *pointer)
 {
     /* The plural call leaves zeros for memory that CUDA does not know, and is no error. */
     CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-                                   CU_POINTER_ATTRIBUTE_IS_MANAGED};
+                                   CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
     unsigned type = 0, managed = 0;
-    void *answers[] = {&type, &managed};
-    KEEL__CU_QUIETLY(device, PointerGetAttributes, 2, asked, answers, (CUdeviceptr)pointer);
+    int owner = 0;
+    void *answers[] = {&type, &managed, &owner};
+    KEEL__CU_QUIETLY(device, PointerGetAttributes, 3, asked, answers, (CUdeviceptr)pointer);
     if (managed || type == CU_MEMORYTYPE_HOST) return KEEL__PINNED;
-    return type == CU_MEMORYTYPE_DEVICE ? KEEL__DEVICE : KEEL__PAGEABLE;
+    if (type != CU_MEMORYTYPE_DEVICE) return KEEL__PAGEABLE;
+    return owner == device ? KEEL__DEVICE : KEEL__OTHER_DEVICE;
 }
 
 static keel_status copy(const keel__queue *queue, const keel__copy *c)

@@ -24,6 +24,15 @@ static keel_view flattened(keel_view v)
     return keel_column_major(v.stream, v.precision, v.data, v.rows * v.cols, 1, v.rows * v.cols);
 }
 
+static int64_t items_of(const keel__map_args *a)
+{
+    int64_t rows = keel__divide_up(a->batch_step, a->strip) * a->strip;
+    if (!a->in_patches) return keel__divide_up(rows * a->cols, a->run);
+    int64_t patches =
+        keel__divide_up(rows * keel__divide_up(a->cols, KEEL__PATCH_COLS), KEEL__PATCH_ROWS);
+    return patches * KEEL__PATCH_ROWS * KEEL__PATCH_COLS;
+}
+
 keel_status keel__map_view(keel__mapping m)
 {
     if (keel__is_empty(m.to)) return KEEL_OK;
@@ -39,9 +48,10 @@ keel_status keel__map_view(keel__mapping m)
         is_packed(m.from))
         m.from = flattened(m.from), m.to = flattened(m.to);
 
-    /* Short strips let a transposition use whole cache lines on both sides. */
+    /* Strips and patches let a transposition use whole cache lines on both sides. */
     int64_t batch_step = keel__divide_up(m.to.rows, on_cpu ? 1 : KEEL__GPU_BATCH),
-            strip = turns ? keel__min(on_cpu ? 128 : 8, batch_step) : batch_step;
+            strip = turns ? keel__min(on_cpu ? 128 : 1024, batch_step) : batch_step;
+    bool in_patches = turns && !on_cpu && strip >= KEEL__PATCH_ROWS;
     keel__map_args args = {m.to.rows,
                            m.to.cols,
                            batch_step,
@@ -54,10 +64,11 @@ keel_status keel__map_view(keel__mapping m)
                            scale_grid(m.by_row, true),
                            scale_grid(m.by_col, false),
                            grid_of(m.to),
-                           m.divide};
-    int64_t elements = keel__divide_up(batch_step, strip) * strip * args.cols;
-    return KEEL__RUN(&(keel__job){m.to.stream}, map, &keel__no_shape,
-                     keel__divide_up(elements, args.run), &args);
+                           m.divide,
+                           in_patches};
+    keel__launch launch = KEEL__LAUNCH(map, &keel__no_shape, items_of(&args), &args);
+    launch.in_step = true;
+    return keel__run(&(keel__job){m.to.stream}, launch);
 }
 
 keel_status keel__reduce_columns(keel_view a, keel__reduction how, keel_view by_row,
@@ -68,8 +79,8 @@ keel_status keel__reduce_columns(keel_view a, keel__reduction how, keel_view by_
     do {
         bool on_cpu = a.stream->queue.device == KEEL_CPU,
              across = on_cpu && (a.transposed ? a.cols >= 4 : a.rows < 32);
-        int64_t run = across ? KEEL__SHORTEN_WAYS : 1, by = 16;
-        if (on_cpu) by = across ? 32 : 2048;
+        int64_t run = across ? KEEL__SHORTEN_WAYS : 1, by = 32;
+        if (on_cpu && !across) by = 2048;
         keel_view shorter = {a.stream, KEEL_F64, out, keel__divide_up(a.rows, by), a.cols, 1};
         if (shorter.rows > 1) {
             shorter.transposed = a.transposed;
@@ -167,9 +178,10 @@ static keel_status reduce_all(keel_view a, double scale, keel__reduction down,
     KEEL_TRY(KEEL__NEW_FROM(&temporary, total, 1, scale == 1 ? NULL : &scale));
     if (scale != 1) every_row.data = total;
     KEEL_TRY(keel__reduce_columns(a, down, every_row, (keel_view){}, of_column));
-    KEEL_TRY(keel__reduce_columns((keel_view){a.stream, KEEL_F64, of_column, a.cols, 1, a.cols},
-                                  across, (keel_view){}, (keel_view){}, total));
-    KEEL_TRY(KEEL__FETCH(a.stream, *result, total));
+    if (a.cols > 1)
+        KEEL_TRY(keel__reduce_columns((keel_view){a.stream, KEEL_F64, of_column, a.cols, 1, a.cols},
+                                      across, (keel_view){}, (keel_view){}, total));
+    KEEL_TRY(KEEL__FETCH(a.stream, *result, a.cols > 1 ? total : of_column));
 done:
     keel__arrays_release(&temporary);
     return status;
@@ -185,6 +197,9 @@ keel_status keel_view_norm(keel_view a, keel_norm kind, double *norm)
     if (kind == KEEL_NORM_ONE || kind == KEEL_NORM_INFINITY)
         return reduce_all(kind == KEEL_NORM_ONE ? a : keel_view_transpose(a), 1, KEEL__MAGNITUDES,
                           KEEL__LARGEST, norm);
+    if (is_packed(a) && kind == KEEL_NORM_FROBENIUS)
+        return keel_vector_norm(&(keel_vector){{a.stream}, a.rows * a.cols, keel__reals_of(a)},
+                                norm);
     if (is_packed(a)) a = flattened(a);
     if (a.cols > a.rows) a = keel_view_transpose(a);
     double squares = 0;

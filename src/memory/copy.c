@@ -1,5 +1,6 @@
 #include "memory/copy.h"
 
+#include "memory/kernels/rows.h"
 #include "memory/staging.h"
 
 typedef enum direction { WITHIN, UP, UP_WITHOUT_WAITING, DOWN } direction;
@@ -22,6 +23,43 @@ static keel_status describe(void *to, const void *from, keel_rectangle r, keel__
     return KEEL_OK;
 }
 
+/* The driver is slow at rows that are short or not aligned. A large copy repays loading a kernel.
+ */
+static bool is_for_kernel(const keel_stream *stream, const keel__copy *c)
+{
+    const keel__memory_table *memory = stream->backend->memory;
+    keel_device device = stream->queue.device;
+    return device != KEEL_CPU && c->rows > 1 && c->width * c->rows >= 16 << 20 &&
+           memory->space_of(device, c->to) == KEEL__DEVICE &&
+           memory->space_of(device, c->from) == KEEL__DEVICE;
+}
+
+static keel_status copy_by_kernel(keel_stream *stream, const keel__copy *c)
+{
+    size_t all = (uintptr_t)c->to | (uintptr_t)c->from | c->width | c->to_pitch | c->from_pitch | 8,
+           word = all & -all; /* the widest that all are multiples of */
+    keel__copy_rows_args args = {c->to, c->from, (int64_t)(c->width / word),
+                                 (int64_t)(c->to_pitch / word), (int64_t)(c->from_pitch / word)};
+    args.words = args.width * (int64_t)c->rows;
+    args.items = keel__divide_up(args.words, KEEL__WORDS_EACH);
+    keel__shape shape = {.width = {(int)word}};
+    keel__launch launch = KEEL__LAUNCH(copy_rows, &shape, args.items, &args);
+    launch.in_step = true;
+    return keel__run(&(keel__job){stream}, launch);
+}
+
+static keel_status copy_within(keel_stream *stream, const keel__copy *copy)
+{
+    if (is_for_kernel(stream, copy)) {
+        keel__kept_error error;
+        keel__error_keep(&error);
+        keel_status status = copy_by_kernel(stream, copy);
+        if (status != KEEL_ERR_UNAVAILABLE) return status;
+        keel__error_restore(&error); /* copies do not depend on NVRTC */
+    }
+    return stream->backend->memory->copy(&stream->queue, copy);
+}
+
 static keel_status transfer(keel_stream *stream, void *to, const void *from, keel_rectangle shape,
                             direction way)
 {
@@ -30,7 +68,7 @@ static keel_status transfer(keel_stream *stream, void *to, const void *from, kee
     KEEL_PASS(describe(to, from, shape, &copy));
     if (copy.width == 0) return KEEL_OK;
     const keel__backend *backend = stream->backend;
-    if (way == WITHIN) return backend->memory->copy(&stream->queue, &copy);
+    if (way == WITHIN) return copy_within(stream, &copy);
 
     KEEL_PASS(keel__not_capturing(stream, way == DOWN ? "a download" : "an upload"));
     if (stream->queue.device != KEEL_CPU &&

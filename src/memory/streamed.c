@@ -62,7 +62,7 @@ keel_status keel_streamed_send(keel_streamed *streamed, const void *from, int64_
     if (count == 0) return KEEL_OK;
     KEEL__NOT_NULL(from);
     keel_stream *stream = streamed->streams[0];
-    KEEL__REQUIRE(stream->backend->memory->space_of(stream->queue.device, from) != KEEL__DEVICE,
+    KEEL__REQUIRE(stream->backend->memory->space_of(stream->queue.device, from) < KEEL__DEVICE,
                   "the source is in device memory already; use it where it is");
     KEEL_PASS(keel_stream_wait(stream));
 

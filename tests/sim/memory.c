@@ -140,6 +140,8 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes,
     for (unsigned i = 0; a && i < count; i++)
         if (attributes[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
             *(unsigned *)answers[i] = a->context ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+        else if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL && a->context)
+            *(int *)answers[i] = (int)(a->context - devices);
     return CUDA_SUCCESS;
 }
 

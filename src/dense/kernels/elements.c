@@ -99,30 +99,43 @@ KEEL_INLINE void map_segment(const keel__map_args *a, int64_t first, int64_t end
     map_rows(&same, first, end, j);
 }
 
-/* A GPU divides 32 bits several times faster. */
-KEEL_INLINE int64_t quotient(int64_t a, int64_t b)
+/* Where an element lies, by its number in strips of `cols` columns. */
+typedef struct spot {
+    int64_t top, down, col;
+} spot;
+
+KEEL_INLINE spot spot_of(const keel__map_args *a, int64_t cols, int64_t number)
 {
-    return (a | b) >> 32 ? a / b : (int64_t)((uint32_t)a / (uint32_t)b);
+    int64_t column = keel__quotient(number, a->strip),
+            above = a->strip == a->batch_step ? 0 : keel__quotient(column, cols);
+    spot s = {above * a->strip, number - column * a->strip, column - above * cols};
+    return s;
+}
+
+/* In patches, several columns count as one, and a warp takes a few rows of them. */
+KEEL_INLINE spot spot_in_patch(const keel__map_args *a, int64_t item)
+{
+    enum { ROWS = KEEL__PATCH_ROWS, COLS = KEEL__PATCH_COLS };
+    spot s = spot_of(a, (a->cols + COLS - 1) / COLS, item / ROWS / COLS * ROWS + item % ROWS);
+    s.col = s.col * COLS + item / ROWS % COLS;
+    return s;
 }
 
 KEEL_INLINE void map(const keel__map_args *a, const keel__shape *shape, int64_t item,
                      keel__part *part)
 {
-    int64_t run = KEEL__LARGEST_TEAM > 1 ? 1 : a->run, column = quotient(item * run, a->strip),
-            down = item * run - column * a->strip;
-    int64_t top = a->strip == a->batch_step ? 0 : quotient(column, a->cols),
-            j = column - top * a->cols;
-    top *= a->strip;
     if (BATCH > 1) {
-        int64_t first = first_in_region(a, j), end = end_of_region(a, j);
-        if (top + down < a->batch_step && first < end)
-            map_batch(a, batch_at(top + down, j, a->batch_step, first, end));
+        spot s = a->in_patches ? spot_in_patch(a, item) : spot_of(a, a->cols, item);
+        int64_t first = first_in_region(a, s.col), end = end_of_region(a, s.col);
+        if (s.top + s.down < a->batch_step && s.col < a->cols && first < end)
+            map_batch(a, batch_at(s.top + s.down, s.col, a->batch_step, first, end));
         return;
     }
-    for (int64_t count; run > 0 && top < a->rows; run -= count, down = 0) {
-        count = keel__min(run, a->strip - down);
-        map_segment(a, top + down, top + down + count, j);
-        if (++j == a->cols) j = 0, top += a->strip;
+    spot s = spot_of(a, a->cols, item * a->run);
+    for (int64_t left = a->run, count; left > 0 && s.top < a->rows; left -= count, s.down = 0) {
+        count = keel__min(left, a->strip - s.down);
+        map_segment(a, s.top + s.down, s.top + s.down + count, s.col);
+        if (++s.col == a->cols) s.col = 0, s.top += a->strip;
     }
 }
 KEEL__VECTOR_KERNEL(map, 16)
@@ -171,7 +184,7 @@ KEEL_INLINE void shorten(const keel__shorten_args *a, const keel__shape *shape, 
     /* Neighbouring items read neighbouring elements. */
     bool down = a->from.row_step == 1 && a->rows > 1;
     int64_t runs = KEEL__LARGEST_TEAM > 1 ? a->cols : keel__divide_up(a->cols, a->run),
-            inner = down ? a->short_rows : runs, outer = quotient(item, inner),
+            inner = down ? a->short_rows : runs, outer = keel__quotient(item, inner),
             k = down ? item - outer * inner : outer, j = down ? outer : item - outer * inner;
     if (KEEL__LARGEST_TEAM == 1) {
         keel__shorten_args same = *a;

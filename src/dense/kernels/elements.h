@@ -11,7 +11,7 @@ typedef struct keel__grid {
 
 typedef enum keel__region { KEEL__EVERYWHERE, KEEL__LOWER, KEEL__UPPER } keel__region;
 
-enum { KEEL__GPU_BATCH = 4 };
+enum { KEEL__GPU_BATCH = 4, KEEL__PATCH_ROWS = 8, KEEL__PATCH_COLS = 4 };
 
 /* to = alpha (by_row from by_col) + beta to, element by element. A term whose factor is 0 is not
  * read. Elements are taken column by column within strips of rows, and an item is a run of them.
@@ -22,7 +22,8 @@ typedef struct keel__map_args {
     keel__region region; /* a triangle includes the diagonal */
     double alpha, beta;
     keel__grid from, by_row, by_col, to;
-    bool divide; /* by `by_row` and `by_col` */
+    bool divide;     /* by `by_row` and `by_col` */
+    bool in_patches; /* a GPU's warp takes a patch of several columns, and not a run of one */
 } keel__map_args;
 KEEL__DECLARE_KERNEL(map, keel__map_args);
 
