@@ -24,7 +24,7 @@ static const char usage[] =
     "  --largest N   leave out cases of a greater size\n"
     "  --scale S     make matrices, scenes and arrays S times as large\n"
     "  --case GLOB   run only the matrices, scenes or shapes that match\n"
-    "  --op GLOB     the same for the operations of runtime, arrays, upkeep and dense\n"
+    "  --op GLOB     the same for the operations of runtime, arrays, upkeep, sparse and dense\n"
     "  --alone       leave out the peers that are slow to set up\n"
     "  --bal FILE    the problem for the bundle suite\n"
     "  --json        print one object a line\n";

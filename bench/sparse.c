@@ -74,6 +74,7 @@ static keel_status time_product(operands o, result r)
     snprintf(label, sizeof label, "%s, %s", r.label, names[o.op]);
     r.op = scalar ? "scalar" : names[o.op];
     if (scalar) r.label = label;
+    if (!matches(o.b->only_ops, r.op)) return KEEL_OK;
 
     keel_status status;
     KEEL_TRY(keel_vector_create(o.b->stream, o.options.storage, x_size, o.values, &o.x));
@@ -151,7 +152,8 @@ static keel_status time_matrix(operands o, const char *name)
     keel_status status;
     result r = {"sparse", .label = label, .size = m->s.cells};
     KEEL_TRY(time_plan(&o, r));
-    if (!o.options.deterministic && o.options.storage == KEEL_F64) {
+    if (!o.options.deterministic && o.options.storage == KEEL_F64 &&
+        matches(o.b->only_ops, "update")) {
         KEEL_TRY(time_update(&o, r));
         KEEL_TRY(time_view_update(o, r));
     }
