@@ -29,13 +29,17 @@ def start(device: str, scale: float) -> Iterator[Row]:
 
 
 def inspect_by_scipy(a: str) -> object:
-    values = scipy.io.mmread(a).tocsr().data
+    values = scipy.io.mmread(a, spmatrix=False).tocsr().data
     return values.sum(), np.linalg.norm(values)
 
 
 def solve_by_scipy(a: str, b: str, x: str) -> None:
     found = scipy.sparse.linalg.lsmr(
-        scipy.io.mmread(a).tocsr(), scipy.io.mmread(b), 0, 1e-14, 1e-14
+        scipy.io.mmread(a, spmatrix=False).tocsr(),
+        scipy.io.mmread(b, spmatrix=False),
+        0,
+        1e-14,
+        1e-14,
     )
     scipy.io.mmwrite(x, found[0][:, None])
 

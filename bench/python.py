@@ -163,7 +163,10 @@ def read(device: str, scale: float) -> Iterator[Row]:
         with tempfile.TemporaryDirectory() as folder:
             path = os.path.join(folder, "a.mtx")
             scipy.io.mmwrite(path, scipy.sparse.coo_array((random.normal(size=count), places)))
-            both = [functools.partial(reader, path) for reader in (keel.read_mtx, scipy.io.mmread)]
+            both = [
+                functools.partial(keel.read_mtx, path),
+                functools.partial(scipy.io.mmread, path, spmatrix=False),
+            ]
             ours, theirs = np.median([[seconds(f) for f in both] for _ in range(3)], axis=0)
             size = os.path.getsize(path)
         yield row_of("read", "random", size, ours, "SciPy", theirs)

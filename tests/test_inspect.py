@@ -149,7 +149,7 @@ def test_empty_rows_and_columns_take_no_memory():
 
 
 def test_blocks_are_found_and_the_pattern_is_drawn(tmp_path):
-    blocks = [np.ones((2, 3))] * 3 + [np.ones((2, 1))]
+    blocks = [scipy.sparse.coo_array(np.ones((2, width))) for width in (3, 3, 3, 1)]
     scipy.io.mmwrite(str(tmp_path / "a.mtx"), scipy.sparse.block_diag(blocks))
     got = run_json("keel", "inspect", tmp_path / "a.mtx")
     assert got["row_blocks"] == [{"size": 2, "count": 4}]

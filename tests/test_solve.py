@@ -14,7 +14,7 @@ CLEAN = BANNER + "3 2 4\n1 1 1.5\n2 2 -250\n3 1 1\n3 2 2\n"
 
 
 def dense(path):
-    return scipy.sparse.coo_matrix(scipy.io.mmread(str(path))).toarray()
+    return scipy.sparse.coo_matrix(scipy.io.mmread(path, spmatrix=False)).toarray()
 
 
 def solution(path, folder, *arguments):
@@ -32,7 +32,7 @@ def test_real_matrices_meet_their_answers(name, device, tmp_path):
     files = [data("mtx") / answer[key] for key in ("file", "rhs") if answer[key] != "ones"]
     got = run_json("keel", "solve", *files, "-o", tmp_path / "x.mtx", "--device", device)
 
-    a = scipy.sparse.csr_matrix(scipy.io.mmread(str(files[0])))
+    a = scipy.sparse.csr_matrix(scipy.io.mmread(files[0], spmatrix=False))
     b = dense(files[1]).ravel() if len(files) > 1 else np.ones(a.shape[0])
     x = dense(tmp_path / "x.mtx").ravel()
     assert got["converged"] and got["device"] == device
@@ -84,7 +84,7 @@ def test_x_reads_back_bit_for_bit_in_scipy(tmp_path):
     scipy.io.mmwrite(str(tmp_path / "a.mtx"), scipy.sparse.eye(200))
     text = "%%MatrixMarket matrix array real general\n200 1\n" + "\n".join(map(str, b.ravel()))
     done = run("keel", "solve", tmp_path / "a.mtx", "-", "--method", "lu", "-o", "-", input=text)
-    assert (scipy.io.mmread(io.StringIO(done.stdout)) == b).all()
+    assert (scipy.io.mmread(io.StringIO(done.stdout), spmatrix=False) == b).all()
 
 
 def test_convergence_is_drawn_under_any_file_name(tmp_path):
