@@ -321,16 +321,19 @@ static keel_status solve_by_iteration(keel_stream *stream, const task *)
     return solve_small(stream, &small, KEEL_METHOD_LSMR);
 }
 
-/* The heap includes what the driver and the vendors' libraries keep. */
+/* The heap includes what the driver and the vendors' libraries keep. KEEL_TEST_ROUNDS gives fewer
+ * rounds, for compute-sanitizer. */
 DEVICE_TEST(ten_thousand_rounds_leave_memory_as_it_was)
 {
     task t = task_on(stream);
     int64_t blocks = 0, reserved = 0, heap = 0;
-    for (int round = 0; round < 10500; round++) {
+    const char *fewer = getenv("KEEL_TEST_ROUNDS");
+    const int64_t warm_up = 500, rounds = fewer ? strtol(fewer, NULL, 10) : 10000;
+    for (int round = 0; round < warm_up + rounds; round++) {
         OK(on_new_stream(round % 250 < LENGTH(whole_solves) ? whole_solves[round % 250]
                                                             : solve_by_iteration,
                          &t));
-        if (round != 499) continue;
+        if (round != warm_up - 1) continue;
         blocks = live_blocks, reserved = stats_of(t.device).reserved_bytes;
         heap = (int64_t)mallinfo2().uordblks;
     }
