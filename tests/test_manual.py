@@ -101,6 +101,7 @@ def test_every_name_of_keels_exists():
         "cmake/*",
         "src/*/*.c",
         "tests/programs.py",
+        "tests/test_faults.c",
     )
     known = set(re.findall(r"\w+", sources))
     named = set(re.findall(r"\b(?:keel|KEEL)_[a-zA-Z]\w*", text_under("README.md", "docs/*.md")))
