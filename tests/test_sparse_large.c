@@ -122,20 +122,53 @@ DEVICE_TEST(rows_that_span_a_million_columns_multiply_in_either_order_of_entries
     }
 }
 
-DEVICE_TEST(a_full_column_has_its_norm_also_after_the_values_change)
+enum {
+    FULL_ROWS = 400000,
+    FULL_WIDTH = 3,
+    FULL_COUNT = FULL_ROWS * FULL_WIDTH,
+    FULL_COLS = 300000
+};
+
+/* A matrix of ones, whose first column is full. */
+static keel_sparse *with_full_column(keel_stream *stream, int32_t *col, uint64_t *random)
 {
-    enum { ROWS = 400000, WIDTH = 3, COUNT = ROWS * WIDTH, COLS = 300000 };
-    uint64_t random = 4;
-    int32_t *start = zeroed(ROWS + 1, sizeof *start), *col = zeroed(COUNT, sizeof *col);
-    for (int k = 0; k < COUNT; k++) {
-        start[k / WIDTH + 1] = k + 1;
-        if (k % WIDTH)
-            col[k] = k % WIDTH * (COLS / WIDTH) + (int32_t)random_below(&random, COLS / WIDTH);
+    enum { STRETCH = FULL_COLS / FULL_WIDTH };
+    int32_t *start = zeroed(FULL_ROWS + 1, sizeof *start);
+    for (int k = 0; k < FULL_COUNT; k++) {
+        start[k / FULL_WIDTH + 1] = k + 1;
+        if (k % FULL_WIDTH)
+            col[k] = k % FULL_WIDTH * STRETCH + (int32_t)random_below(random, STRETCH);
     }
     keel_sparse *a;
-    OK(keel_sparse_from_crs(stream, &(keel_crs){ROWS, COLS, COUNT, start, col, repeated(1, COUNT)},
-                            NULL, &a));
+    OK(keel_sparse_from_crs(
+        stream, &(keel_crs){FULL_ROWS, FULL_COLS, FULL_COUNT, start, col, repeated(1, FULL_COUNT)},
+        NULL, &a));
     defer(release_sparse, a);
+    return a;
+}
+
+DEVICE_TEST(a_full_column_has_its_norm_when_no_memory_is_left)
+{
+    enum { LIMIT_MIB = 256 };
+    uint64_t random = 4;
+    CHECK(use_pool(keel_stream_device(stream), KEEL_POOL_SLABS, (int64_t)LIMIT_MIB << 20));
+    keel_sparse *a = with_full_column(stream, zeroed(FULL_COUNT, sizeof(int32_t)), &random);
+    keel_vector *norms = vector_of(stream, FULL_COLS, NULL);
+    void *taken[LIMIT_MIB];
+    int count = 0;
+    while (keel_alloc(stream, 1 << 20, &taken[count]) == KEEL_OK) count++;
+    keel_status status = keel_sparse_squared_norms(a, norms);
+    while (count > 0) OK(keel_free(stream, taken[--count]));
+    OK(status);
+    CLOSE(values_of(norms), &(double){FULL_ROWS}, 1, 0);
+}
+
+DEVICE_TEST(a_full_column_has_its_norm_also_after_the_values_change)
+{
+    enum { COUNT = FULL_COUNT, COLS = FULL_COLS };
+    uint64_t random = 4;
+    int32_t *col = zeroed(COUNT, sizeof *col);
+    keel_sparse *a = with_full_column(stream, col, &random);
     for (int round = 0; round < 2; round++) {
         double *value = random_values(&random, COUNT), *expected = repeated(0, COLS);
         for (int k = 0; k < COUNT; k++) expected[col[k]] += value[k] * value[k];

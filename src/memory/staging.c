@@ -28,8 +28,8 @@ typedef struct transfer {
     alignas(64) _Atomic int64_t next;    /* for the host to claim */
     alignas(64) _Atomic int64_t allowed; /* and up to where; -1 once the transfer is over */
     atomic_bool helped;
-    alignas(
-        64) _Atomic int64_t done[KEEL__SLOTS]; /* 1 + the last piece that the host copied there */
+    /* 1 + the last piece that the host copied to each slot */
+    alignas(64) _Atomic int64_t done[KEEL__SLOTS];
 } transfer;
 
 /* Takes the next rectangle off the packed bytes [*at, end): the rest of a row, or whole rows. The

@@ -51,7 +51,7 @@ int64_t keel_sparse_block_diagonal_size(const keel_sparse *a, keel_part part)
            (part != KEEL_PART_E) * square_values(&a->stored.side[KEEL__F]);
 }
 
-static keel_status write_squares(const keel_sparse *a, int s, keel__reals squares)
+static keel_status write_squares(keel_sparse *a, int s, keel__reals squares)
 {
     keel_status status;
     keel__job job = {a->arrays.stream};
@@ -63,6 +63,7 @@ static keel_status write_squares(const keel_sparse *a, int s, keel__reals square
     KEEL_TRY(keel__triangles_check(a, s));
     KEEL_TRY(keel__sums_create(&temporary, a, s, true, &sums));
     KEEL_TRY(KEEL__NEW(&temporary, triangles, side->triangles));
+    if (side->triangles == side->columns) KEEL_TRY(keel__transpose_for_squares(a));
     KEEL_TRY(keel__sparse_gram(&job, a, s, &sums, triangles));
     KEEL_TRY(KEEL__RUN(&job, diagonal_expand, &keel__no_shape, side->columns,
                        &(keel__diagonal_expand_args){*side, triangles, squares}));
@@ -78,7 +79,6 @@ keel_status keel_sparse_block_diagonal(keel_sparse *a, keel_part part, keel_vect
     KEEL_PASS(keel__left_out_of(part, &left_out));
     KEEL_PASS(keel__vector_check(blocks, "blocks", keel_sparse_block_diagonal_size(a, part),
                                  a->arrays.stream));
-    KEEL_PASS(keel__transpose_for_squares(a));
     keel__reals next = blocks->data;
     for (int s = 0; s < KEEL__SIDES; s++) {
         if (left_out >> s & 1) continue;

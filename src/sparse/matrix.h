@@ -91,7 +91,8 @@ keel_status keel__transpose_expect(keel_sparse *a);
  * atomic additions, is about as fast as two products without. */
 keel_status keel__transpose_for_solver(keel_sparse *a);
 
-/* The same for the sums of the columns' squares, where it pays only if some column is very full. */
+/* The same for the sums of the columns' squares, where it pays only if some column is very full.
+ * Without the memory for it, they do without. */
 keel_status keel__transpose_for_squares(keel_sparse *a);
 
 /* Whether one pass for A x and A^T y is faster than a pass for each. */

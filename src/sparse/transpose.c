@@ -140,5 +140,10 @@ keel_status keel__transpose_for_solver(keel_sparse *a)
 
 keel_status keel__transpose_for_squares(keel_sparse *a)
 {
-    return store_if_it_pays(a, SQUARES);
+    keel__kept_error error;
+    keel__error_keep(&error);
+    keel_status status = store_if_it_pays(a, SQUARES);
+    if (status != KEEL_ERR_MEMORY) return status;
+    keel__error_restore(&error);
+    return KEEL_OK;
 }
