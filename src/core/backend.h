@@ -86,9 +86,6 @@ typedef struct keel__launch {
     keel__range range;
     const void *args;
     int64_t grain; /* in place of the kernel's, unless 0 */
-    /* A GPU's threads take one item each. Those that loop drift apart, and then its cache drops
-     * lines that neighbouring items have used only in part. */
-    bool in_step;
 } keel__launch;
 
 enum { KEEL__MOST_PREPARED = 24 };

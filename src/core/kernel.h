@@ -12,7 +12,7 @@ enum {
     KEEL__MAX_WIDTH = 16,
     KEEL__MAX_SUMS = 4,
     KEEL__MAX_ARGS_BYTES = 2048,
-    KEEL__MAX_PARTS = 1024,    /* of a launch that sums */
+    KEEL__MAX_PARTS = 2048,    /* of a launch that sums */
     KEEL__BLOCK_THREADS = 128, /* on a GPU */
     KEEL__RESIDENT_THREADS = 512
 };
@@ -114,7 +114,7 @@ typedef struct keel__kernel {
                 keel__part *part);
     void (*finish)(const void *args, const double *sum); /* NULL unless the kernel sums */
     const struct keel__kernel *resident; /* NULL, or the form for a GPU that keeps the sums close */
-    bool teams;                          /* a thread takes one item, and does not loop */
+    bool in_step;                        /* a GPU's thread takes one item, and does not loop */
     bool fills_shared;                   /* it may take all of a block's shared memory */
 } keel__kernel;
 
@@ -135,7 +135,9 @@ typedef struct keel__kernel {
  *
  *     KEEL__KERNEL(NAME, grain)
  *     KEEL__VECTOR_KERNEL(NAME, grain)      no item touches what another writes
- *     KEEL__SUM_KERNEL(NAME, grain, sums)   the same; NAME_finish(a, sum) runs once, on the totals
+ *     KEEL__IN_STEP_KERNEL(NAME, grain)     the same, where neighbouring items share cache lines,
+ *                                           which a GPU would drop if its threads drifted apart
+ *     KEEL__SUM_KERNEL(NAME, grain, sums)   a vector kernel; NAME_finish(a, sum) gets its totals
  *     KEEL__SHAPED_SUM_KERNEL(...)          one that sums, and on the CPU too knows its shape
  *     KEEL__TEAM_KERNEL(NAME)               consecutive items may work as a team
  *     KEEL__TILE_KERNEL(NAME)               the body works on all lanes of tile i

@@ -2,19 +2,25 @@
 #include "cuda/compiler.h"
 #include "cuda/modules.h"
 
-/* Starting a block takes longer than a light kernel's items do, and each block of a summing kernel
- * ends in a queue. So threads that loop get several items, once every SM has work. */
+/* Each block of a summing kernel ends in a queue. So its threads get 3 items once every SM has
+ * work, and 32 before they fill more than half the GPU. */
+static int64_t summing_blocks(int64_t blocks_of_items, int processors)
+{
+    int64_t few = keel__min(blocks_of_items, processors),
+            some = keel__min(keel__divide_up(blocks_of_items, 3), KEEL__MAX_PARTS / 2),
+            many = keel__min(blocks_of_items / 32, KEEL__MAX_PARTS);
+    return keel__max(few, keel__max(some, many));
+}
+
+/* Starting a block takes longer than a light kernel's items do, so threads that may loop do. */
 static unsigned grid_size(const keel__queue *queue, const keel__launch *launch)
 {
     const keel__kernel *kernel = launch->kernel;
     int64_t per_block = kernel->tiled ? KEEL__BLOCK_THREADS / KEEL__TILE : KEEL__BLOCK_THREADS;
     int64_t blocks = keel__max(1, keel__divide_up(launch->range.count, per_block));
     if (kernel->finish)
-        blocks = keel__min(
-            KEEL__MAX_PARTS,
-            keel__max(keel__divide_up(blocks, 3),
-                      keel__min(blocks, launch->range.repeatable ? 128 : queue->processors)));
-    bool loops = !kernel->tiled && !kernel->teams && !launch->in_step;
+        blocks = summing_blocks(blocks, launch->range.repeatable ? 128 : queue->processors);
+    bool loops = !kernel->tiled && !kernel->in_step;
     return (unsigned)keel__min(blocks, loops ? 64L * queue->processors : INT32_MAX);
 }
 

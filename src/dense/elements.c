@@ -66,9 +66,7 @@ keel_status keel__map_view(keel__mapping m)
                            grid_of(m.to),
                            m.divide,
                            in_patches};
-    keel__launch launch = KEEL__LAUNCH(map, &keel__no_shape, items_of(&args), &args);
-    launch.in_step = true;
-    return keel__run(&(keel__job){m.to.stream}, launch);
+    return KEEL__RUN(&(keel__job){m.to.stream}, map, &keel__no_shape, items_of(&args), &args);
 }
 
 keel_status keel__reduce_columns(keel_view a, keel__reduction how, keel_view by_row,

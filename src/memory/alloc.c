@@ -102,7 +102,6 @@ static keel_status apply(keel__caller *caller, keel__arena *arena, keel__block *
 {
     if (c->user && c->user != arena) KEEL_PASS(keel__block_add_use(block, c->user));
     if (c->tag) {
-
         free(block->notes->tag);
         block->notes->tag = strdup(c->tag);
         if (!block->notes->tag) return keel__out_of_host_memory(__func__);

@@ -23,8 +23,7 @@ static keel_status describe(void *to, const void *from, keel_rectangle r, keel__
     return KEEL_OK;
 }
 
-/* The driver is slow at rows that are short or not aligned. A large copy repays loading a kernel.
- */
+/* The driver is slow at short or unaligned rows, and a large copy repays loading a kernel. */
 static bool is_for_kernel(const keel_stream *stream, const keel__copy *c)
 {
     const keel__memory_table *memory = stream->backend->memory;
@@ -43,9 +42,7 @@ static keel_status copy_by_kernel(keel_stream *stream, const keel__copy *c)
     args.words = args.width * (int64_t)c->rows;
     args.items = keel__divide_up(args.words, KEEL__WORDS_EACH);
     keel__shape shape = {.width = {(int)word}};
-    keel__launch launch = KEEL__LAUNCH(copy_rows, &shape, args.items, &args);
-    launch.in_step = true;
-    return keel__run(&(keel__job){stream}, launch);
+    return KEEL__RUN(&(keel__job){stream}, copy_rows, &shape, args.items, &args);
 }
 
 static keel_status copy_within(keel_stream *stream, const keel__copy *copy)

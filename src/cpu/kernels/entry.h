@@ -91,6 +91,10 @@ KEEL_INLINE double keel__total_of_ways(double *ways)
     KEEL__VECTOR_LOOPS(KEEL__VECTOR_LOOP, name, 0)                                                 \
     KEEL__DESCRIBE(name, false, grain, name##_run)
 
+#define KEEL__IN_STEP_KERNEL(name, grain)                                                          \
+    KEEL__VECTOR_LOOPS(KEEL__VECTOR_LOOP, name, 0)                                                 \
+    KEEL__DESCRIBE(name, false, grain, name##_run, .in_step = true)
+
 #define KEEL__SUM_KERNEL(name, grain, sums)                                                        \
     KEEL__VECTOR_LOOPS(KEEL__SUM_LOOP, name, sums)                                                 \
     KEEL__DESCRIBE_SUM(name, grain)
@@ -149,7 +153,7 @@ KEEL_INLINE bool keel__same_shape(keel__shape a, keel__shape b)
 
 #define KEEL__TEAM_KERNEL(name)                                                                    \
     KEEL__TILE_LOOPS(name)                                                                         \
-    KEEL__DESCRIBE(name, false, 0, name##_run, .teams = true)
+    KEEL__DESCRIBE(name, false, 0, name##_run, .in_step = true)
 
 #define KEEL__RESIDENT_KERNEL(name)                                                                \
     KEEL__TILE_LOOPS(name)                                                                         \

@@ -47,6 +47,7 @@ KEEL_INLINE void keel__await_earlier_kernel(bool leaves_room)
     }
 
 #define KEEL__VECTOR_KERNEL KEEL__KERNEL
+#define KEEL__IN_STEP_KERNEL KEEL__KERNEL
 
 /* Left to itself, the compiler saves registers by waiting for one load before it starts the next.
  */

@@ -138,7 +138,7 @@ KEEL_INLINE void map(const keel__map_args *a, const keel__shape *shape, int64_t 
         if (++s.col == a->cols) s.col = 0, s.top += a->strip;
     }
 }
-KEEL__VECTOR_KERNEL(map, 16)
+KEEL__IN_STEP_KERNEL(map, 16)
 
 KEEL_INLINE double joined(keel__reduction how, double a, double b)
 {

@@ -25,4 +25,4 @@ KEEL_INLINE void copy_rows(const keel__copy_rows_args *a, const keel__shape *sha
     COPY_WORDS(uint32_t)
     COPY_WORDS(uint64_t)
 }
-KEEL__KERNEL(copy_rows, KEEL__LIGHT)
+KEEL__IN_STEP_KERNEL(copy_rows, KEEL__LIGHT)
