@@ -50,7 +50,11 @@ keel_status keel__storage_write(const keel__storage *stored, keel__reals values)
 
 keel_status keel__storage_read(const keel__storage *stored, keel__reals values)
 {
-    return keel__storage_visit(stored, stored->arrays.stream,
+    keel_stream *stream = stored->arrays.stream;
+    if (keel__is_straight(stored))
+        return keel__convert(&(keel__job){stream}, stored->bands.entries, band_values(stored),
+                             keel__reals_from(values, stored->first_value));
+    return keel__storage_visit(stored, stream,
                                (keel__visit){KEEL__READ, values, 0, stored->end_value});
 }
 
@@ -116,6 +120,10 @@ keel_status keel__storage_download(const keel__storage *stored, keel__reals valu
     keel_stream *stream = stored->arrays.stream;
     keel__arrays temporary = {stream};
     KEEL_PASS(keel__not_capturing(stream, "a download"));
+    if (is_one_copy(stored, values.f32))
+        return keel_download(stream, keel__reals_from(values, stored->first_value).at,
+                             stored->bands.values,
+                             stored->bands.entries * keel__real_size(values.f32));
     if (on_host(stored)) return keel__storage_read(stored, values);
     keel__visit batch = {KEEL__READ, .end = stored->first_value};
     KEEL_TRY(
