@@ -33,6 +33,31 @@ DEVICE_TEST(values_come_back_in_the_callers_layout_and_gaps_stay)
     }
 }
 
+DEVICE_TEST(values_in_one_run_may_start_after_a_gap)
+{
+    const keel_block blocks[] = {{1, 0}, {1, 1}};
+    const keel_structure s = {
+        2, 2, 3, blocks, blocks, (int32_t[]){0, 2, 3}, (int32_t[]){0, 1, 1}, (int64_t[]){2, 3, 4},
+        6};
+    const double values[] = {NAN, NAN, 1, 2, 3, NAN}, expected[] = {7, 7, 1, 2, 3, 7};
+    const int n = (int)s.value_count;
+    uint64_t random = 1;
+    for (keel_precision precision = KEEL_F64; precision <= KEEL_F32; precision++) {
+        keel_sparse *a;
+        OK(keel_sparse_from_structure(stream, &s, NULL, &a));
+        defer(release_sparse, a);
+        OK(keel_sparse_set_values(a, precision, numbers_in(precision, n, values)));
+        check_products(stream, a, KEEL_WHOLE, dense_of(&s, values), KEEL_F64, &random);
+
+        keel_vector *on_device = vector_in(stream, precision, n, repeated(7, n));
+        OK(keel_sparse_get_values_to_device(a, precision, keel_vector_data(on_device)));
+        check_same_bits(values_of(on_device), expected, n);
+        void *back = numbers_in(precision, n, repeated(7, n));
+        OK(keel_sparse_get_values(a, precision, back));
+        check_same_bits(doubles_from(precision, n, back), expected, n);
+    }
+}
+
 KEEL_RANGE_KERNEL(number_entries, (keel_rows a; const double *lengths;),
                   for (int64_t k = 0; k < (int64_t)args->lengths[i]; k++)
                       keel_rows_set(args->a, i, k, keel_rows_get(args->a, i, k) * (double)(k + 1));)
