@@ -61,14 +61,15 @@ static void add_points(block_matrix *m, int64_t count)
     m->e_cols = m->cols;
 }
 
-enum { ONE_MODEL, SHARED_INTRINSICS, TWO_MODELS };
+enum { ONE_MODEL, SHARED_INTRINSICS, TWO_MODELS, IN_SEQUENCE };
 
 /* Cameras, points, and one of those. Tracks have a mean of 5 and a Pareto tail. */
 static keel_status draw_bundle(const int64_t *size, double scale, block_matrix *m)
 {
     scene s = {};
-    keel_status status = scene_generate(
-        &(scene_recipe){size[0], times(size[1], scale), size[0] < 100 ? 4.1 : 5, 1}, &s);
+    scene_recipe recipe = {size[0], times(size[1], scale), size[0] < 100 ? 4.1 : 5, 1};
+    if (size[2] == IN_SEQUENCE) recipe.layout = SEQUENCE;
+    keel_status status = scene_generate(&recipe, &s);
     reserve(m, s.observation_count, s.point_count + s.camera_count + 1, 3 * s.observation_count);
     add_points(m, s.point_count);
     for (int64_t c = 0; c < s.camera_count; c++)
@@ -184,6 +185,8 @@ static const matrix_case cases[] = {
      FOR_CGNR | FOR_UPKEEP | FOR_EXACT_SUMS},
     {"bundle, 1778 cameras", 10000000, draw_bundle, {1778, 1000000}},
     {"bundle, 13682 cameras", 5000000, draw_bundle, {13682, 500000}},
+    {"short sequence", 2500000, draw_bundle, {300, 250000, IN_SEQUENCE}},
+    {"long sequence", 5000000, draw_bundle, {3000, 500000, IN_SEQUENCE}},
     {"long tracks", 2500000, draw_long_tracks, {1000, 1250000}},
     {"shared intrinsics", 3700000, draw_bundle, {356, 250000, SHARED_INTRINSICS}},
     {"two camera models", 2500000, draw_bundle, {356, 250000, TWO_MODELS}},
