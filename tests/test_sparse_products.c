@@ -150,6 +150,26 @@ DEVICE_TEST(a_part_does_not_see_the_other_parts_nans)
     check_products(stream, m->a, KEEL_PART_F, part_of(m, KEEL_PART_F), KEEL_F64, &random);
 }
 
+/* F's one triangle has as many values as A has columns, as in a scalar matrix. */
+DEVICE_TEST(a_narrow_block_diagonal_is_not_taken_for_column_norms)
+{
+    keel_structure s = {1,
+                        2,
+                        2,
+                        &(keel_block){1},
+                        (keel_block[]){{1, 0}, {2, 1}},
+                        (int32_t[]){0, 2},
+                        (int32_t[]){0, 1},
+                        .e_blocks = 1};
+    keel_sparse *a;
+    OK(keel_sparse_from_structure(stream, &s, NULL, &a));
+    defer(release_sparse, a);
+    OK(keel_sparse_set_values(a, KEEL_F64, (double[]){2, 3, 5}));
+    keel_vector *blocks = vector_of(stream, 5, NULL);
+    OK(keel_sparse_block_diagonal(a, KEEL_WHOLE, blocks));
+    CLOSE(values_of(blocks), ((double[]){4, 9, 15, 15, 25}), 5, 0);
+}
+
 /* The sum down one column of 2-row cells, each of which brings one term. */
 static double deterministic_sum(keel_stream *stream, int count, const double *terms)
 {

@@ -30,7 +30,7 @@ keel_status keel__sparse_gram(const keel__job *job, const keel_sparse *a, int si
                               const keel__sums *sums, double *triangles)
 {
     /* A scalar matrix's blocks are its squared norms. */
-    if (a->over_rows && side == KEEL__F && a->stored.side[side].triangles == a->info.cols)
+    if (side == KEEL__F && a->info.e_blocks == 0 && a->stored.side[side].widest == 1)
         return keel__sparse_gradient(job, a, NULL, NULL, a->sums, triangles);
     keel__pass pass = {};
     pass.out[side] = (keel__target){{triangles}, 1, .sums = *sums, .triangles = true};

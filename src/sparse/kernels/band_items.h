@@ -47,6 +47,12 @@ KEEL_INLINE bool keel__has_row(const keel__band *b, int r)
     return KEEL__LARGEST_TEAM == 1 || r == 0 || r < b->height;
 }
 
+/* A CPU does not foresee that rows read side by side make one stream, now at element i. */
+KEEL_INLINE void keel__read_ahead(const void *values, bool f32, int64_t i)
+{
+    keel__prefetch((uintptr_t)values + (uintptr_t)(4096 + i * keel__real_size(f32)));
+}
+
 KEEL_INLINE keel__band keel__open_band(const keel__bands *bands, const keel__shape *shape,
                                        bool in_pieces, int64_t item)
 {

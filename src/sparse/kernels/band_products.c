@@ -43,9 +43,7 @@ KEEL_INLINE void load_strip(const keel__band_args *a, const keel__shape *shape, 
         s->value[r] = keel__real_if(s->inside && keel__has_row(b, r), row, shape->f32, u * b->team);
         row += (uint64_t)(uint32_t)b->width * size;
     }
-    /* The CPU does not foresee that rows read side by side make one stream. */
-    if (MAX_BATCH == 1 && most > 1)
-        keel__prefetch((uintptr_t)b->values + 4096 + (uint64_t)j * size * (uint32_t)most);
+    if (most > 1) keel__read_ahead(b->values, shape->f32, (int64_t)j * most);
 }
 
 /* A CPU overlaps few additions that miss its cache. So where a scalar row spans more columns than
@@ -245,86 +243,89 @@ typedef struct e_cell {
     keel__column_block block;
 } e_cell;
 
-KEEL_INLINE double entry_at(const keel__band *b, const keel__shape *shape, int64_t r, int64_t j)
+KEEL_INLINE void strip_values(const keel__band *b, const keel__shape *shape, int most, int64_t j,
+                              double *values)
 {
-    return keel__real_at(b->values, shape->f32, r * b->width + j);
+    KEEL__UNROLLED (r, most)
+        values[r] = keel__has_row(b, r)
+                        ? keel__real_at(b->values, shape->f32, r * (int64_t)b->width + j)
+                        : 0;
 }
 
-/* u = (I - E M E^T) times strip j, which is the strip less its part along each row of T E^T. */
-KEEL_INLINE void project_out(const keel__band_args *a, const keel__shape *shape,
-                             const keel__band *b, e_cell e, int64_t j, double *u)
+KEEL_INLINE double times_strip(const keel__band *b, const keel__shape *shape, int most,
+                               const double *u, int64_t j)
 {
-    for (int r = 0; r < b->height; r++) u[r] = entry_at(b, shape, r, j);
+    double values[KEEL__MAX_HEIGHT], sum = 0;
+    strip_values(b, shape, most, j, values);
+    KEEL__UNROLLED (r, most) sum += u[r] * values[r];
+    return sum;
+}
+
+/* Multiplies u, which is strip j, by I - E M E^T: takes away its part along each row of T E^T. */
+KEEL_INLINE void project_out(const keel__band_args *a, const keel__shape *shape,
+                             const keel__band *b, int most, e_cell e, int64_t j, double *u)
+{
     for (int64_t p = 0; p < e.block.width; p++) {
         const double *t = a->pass.t + e.block.triangle + keel__triangle_values(p);
-        double q[KEEL__MAX_HEIGHT], along = 0;
-        for (int r = 0; r < b->height; r++) {
-            q[r] = 0;
-            for (int64_t k = 0; k <= p; k++) q[r] += t[k] * entry_at(b, shape, r, e.strip + k);
-            along += q[r] * entry_at(b, shape, r, j);
+        double q[KEEL__MAX_HEIGHT] = {}, values[KEEL__MAX_HEIGHT];
+        for (int64_t k = 0; k <= p; k++) {
+            strip_values(b, shape, most, e.strip + k, values);
+            KEEL__UNROLLED (r, most) q[r] += t[k] * values[r];
         }
-        for (int r = 0; r < b->height; r++) u[r] -= along * q[r];
+        double along = times_strip(b, shape, most, q, j);
+        KEEL__UNROLLED (r, most) u[r] -= keel__has_row(b, r) ? along * q[r] : 0;
     }
 }
 
 /* Strip j, which is column q of its cell, adds column q of the cell's triangle. */
-KEEL_INLINE void add_gram(const keel__band_args *a, const keel__shape *shape,
-                          const keel__part *part, const keel__band *b, e_cell e, uint32_t j,
-                          const keel__target *to, const keel__side *side, int32_t column)
-{
-    if (!to->y.at) return;
-    keel__adder adder = keel__adder_of(&to->sums, shape, part);
-    keel__column_block block = keel__block_holding(side, column);
-    double u[KEEL__MAX_HEIGHT];
-    project_out(a, shape, b, e, j, u);
-    for (int64_t q = column - block.start, p = q; p < block.width; p++) {
-        double sum = 0;
-        for (int r = 0; r < b->height; r++) sum += u[r] * entry_at(b, shape, r, j + p - q);
-        keel__add(adder, block.triangle + keel__triangle_values(p) + q, sum);
-    }
-}
-
 KEEL_INLINE void add_grams(const keel__band_args *a, const keel__shape *shape,
-                           const keel__part *part, const keel__band *b, e_cell e,
+                           const keel__part *part, const keel__band *b, int most, e_cell e,
                            const keel__target *targets)
 {
     const keel__side *side = a->pass.side;
-    int32_t e_columns = (int32_t)side[KEEL__E].columns;
+    keel__adder to_e = keel__adder_of(&targets[KEEL__E].sums, shape, part),
+                to_f = keel__adder_of(&targets[KEEL__F].sums, shape, part);
     for (uint32_t j = b->begin; j < b->end; j += (uint32_t)b->team) {
-        int32_t column = keel__column_of_strip(b, shape, j);
-        if (column < e_columns)
-            add_gram(a, shape, part, b, e, j, &targets[KEEL__E], &side[KEEL__E], column);
-        else
-            add_gram(a, shape, part, b, e, j, &targets[KEEL__F], &side[KEEL__F],
-                     column - e_columns);
+        strip s;
+        load_strip(a, shape, b, most, j, 0, &s);
+        if (!(s.in_e ? targets[KEEL__E].y.at : targets[KEEL__F].y.at)) continue;
+        keel__column_block block = s.in_e ? keel__block_holding(&side[KEEL__E], (int32_t)s.column)
+                                          : keel__block_holding(&side[KEEL__F], (int32_t)s.column);
+        project_out(a, shape, b, most, e, j, s.value);
+        for (int64_t q = s.column - block.start, p = q; p < block.width; p++)
+            keel__add(s.in_e ? to_e : to_f, block.triangle + keel__triangle_values(p) + q,
+                      times_strip(b, shape, most, s.value, j + p - q));
     }
 }
 
-KEEL_INLINE void band_gram(const keel__band_args *a, const keel__shape *shape, int64_t i,
-                           keel__part *part)
+KEEL_INLINE void gram_band(const keel__band_args *a, const keel__shape *shape,
+                           const keel__part *part, const keel__band *b, int most)
 {
-    keel__band b = keel__open_band(&a->bands, shape, a->in_pieces, i);
-    e_cell none = {0, {0, 0, 0}};
-    add_grams(a, shape, part, &b, none, a->pass.out);
+    e_cell none = {};
+    add_grams(a, shape, part, b, most, none, a->pass.out);
 }
-KEEL__KERNEL(band_gram, KEEL__MEDIUM)
+BAND_KERNEL(band_gram, gram_band)
 
 /* A piece does not look for its band's E cell, and so adds plain F^T F: a weaker preconditioner. */
-KEEL_INLINE void band_eliminate(const keel__band_args *a, const keel__shape *shape, int64_t i,
-                                keel__part *part)
+KEEL_INLINE void eliminate_band(const keel__band_args *a, const keel__shape *shape,
+                                const keel__part *part, const keel__band *b, int most)
 {
-    keel__band b = keel__open_band(&a->bands, shape, a->in_pieces, i);
-    e_cell e = {0, {0, 0, 0}};
-    if (a->pass.x[KEEL__E]) {
-        KEEL__WITH_HEIGHT(most, shape, b.height, normal_band(a, shape, part, &b, most));
-    }
-    for (uint32_t j = 0; !a->in_pieces && shape->e_cell >= 0 && j < b.end && e.block.width == 0;
+    e_cell e = {};
+    if (a->pass.x[KEEL__E]) normal_band(a, shape, part, b, most);
+    for (uint32_t j = 0; !a->in_pieces && shape->e_cell >= 0 && j < b->end && e.block.width == 0;
          j++) {
-        int32_t column = keel__column_of_strip(&b, shape, j);
+        int32_t column = keel__column_of_strip(b, shape, j);
         e.strip = j;
         if (column < a->pass.side[KEEL__E].columns)
             e.block = keel__block_holding(&a->pass.side[KEEL__E], column);
     }
-    add_grams(a, shape, part, &b, e, a->pass.second);
+    add_grams(a, shape, part, b, most, e, a->pass.second);
+}
+
+KEEL_INLINE void band_eliminate(const keel__band_args *a, const keel__shape *shape, int64_t i,
+                                keel__part *part)
+{
+    keel__band b = keel__open_band(&a->bands, shape, a->in_pieces, i);
+    KEEL__WITH_HEIGHT(most, shape, b.height, eliminate_band(a, shape, part, &b, most));
 }
 KEEL__KERNEL(band_eliminate, KEEL__MEDIUM)
