@@ -141,6 +141,7 @@ typedef struct keel__kernel {
  *     KEEL__SHAPED_SUM_KERNEL(...)          one that sums, and on the CPU too knows its shape
  *     KEEL__TEAM_KERNEL(NAME)               consecutive items may work as a team
  *     KEEL__TILE_KERNEL(NAME)               the body works on all lanes of tile i
+ *     KEEL__SCATTER_KERNEL(NAME)            the same, for one that adds to sums over F
  *     KEEL__RESIDENT_KERNEL(NAME)           the same, with a second form for `f_sums` */
 
 #endif

@@ -151,6 +151,8 @@ KEEL_INLINE bool keel__same_shape(keel__shape a, keel__shape b)
     KEEL__TILE_LOOPS(name)                                                                         \
     KEEL__DESCRIBE(name, true, 32, name##_run)
 
+#define KEEL__SCATTER_KERNEL KEEL__TILE_KERNEL
+
 #define KEEL__TEAM_KERNEL(name)                                                                    \
     KEEL__TILE_LOOPS(name)                                                                         \
     KEEL__DESCRIBE(name, false, 0, name##_run, .in_step = true)

@@ -69,10 +69,30 @@ KEEL_INLINE void keel__await_earlier_kernel(bool leaves_room)
 #define KEEL__SHAPED_SUM_KERNEL KEEL__SUM_KERNEL
 
 /* One tile for each warp, and no loop, whose invariants would cost registers. */
+#define KEEL__TILES_OF(block, name)                                                                \
+    int64_t i = (int64_t)(block) * KEEL__BLOCK_WARPS + threadIdx.x / 32;                           \
+    if (i < range.count) name(&a, &keel__own_shape, i, &part);
+
 #define KEEL__TILE_KERNEL(name)                                                                    \
     KEEL__BEGIN(name, KEEL__TILE_BOUNDS)                                                           \
-    int64_t i = (int64_t)blockIdx.x * KEEL__BLOCK_WARPS + threadIdx.x / 32;                        \
-    if (i < range.count) name(&a, &keel__own_shape, i, &part);                                     \
+    KEEL__TILES_OF(blockIdx.x, name)                                                               \
+    }
+
+/* Neighbouring tiles often add to the same few sums, as the frames of a video do, and would queue
+ * there. So those that run together are taken from strands that lie far apart. */
+enum { KEEL__STRANDS = 256, KEEL__RESIDENT_WARPS_IN_A_STRAND = 4 };
+
+KEEL_INLINE uint32_t keel__block_in_strands(void)
+{
+    uint32_t length = gridDim.x / KEEL__STRANDS, step = blockIdx.x / KEEL__STRANDS;
+    return step < length ? blockIdx.x % KEEL__STRANDS * length + step : blockIdx.x;
+}
+
+/* The index picks a copy of the sums, and so must vary along a strand as well as across them. */
+#define KEEL__SCATTER_KERNEL(name)                                                                 \
+    KEEL__BEGIN(name, KEEL__TILE_BOUNDS)                                                           \
+    part.index += (int)(blockIdx.x / KEEL__STRANDS);                                               \
+    KEEL__TILES_OF(keel__block_in_strands(), name)                                                 \
     }
 
 KEEL_INLINE void keel__atomic_add(double *to, double value)
@@ -120,14 +140,16 @@ KEEL_INLINE void keel__resident_close(const keel__sums *to)
 /* In the second form one block stays on each SM, and adds up in shared memory. That spares the L2
  * cache nearly all the atomic additions, which it cannot take as fast as the matrix is read. */
 #define KEEL__RESIDENT_KERNEL(name)                                                                \
-    KEEL__TILE_KERNEL(name)                                                                        \
+    KEEL__SCATTER_KERNEL(name)                                                                     \
     KEEL__BEGIN_AS(keel__##name##_resident, name, __launch_bounds__(KEEL__RESIDENT_THREADS, 1))    \
     part.resident = keel__resident_open((int)range.f_sums.size);                                   \
     __builtin_assume(part.resident != NULL);                                                       \
-    uint32_t share = ((uint32_t)range.count + gridDim.x - 1) / gridDim.x;                          \
-    uint32_t end = min((uint32_t)range.count, (blockIdx.x + 1) * share);                           \
-    for (uint32_t i = blockIdx.x * share + threadIdx.x / 32; i < end;                              \
-         i += KEEL__RESIDENT_THREADS / 32)                                                         \
+    const uint32_t warps = KEEL__RESIDENT_WARPS_IN_A_STRAND, warp = threadIdx.x / 32,              \
+                   strands = KEEL__RESIDENT_THREADS / 32 / warps * gridDim.x,                      \
+                   length = ((uint32_t)range.count + strands - 1) / strands,                       \
+                   first = (warp / warps * gridDim.x + blockIdx.x) * length,                       \
+                   end = min((uint32_t)range.count, first + length);                               \
+    for (uint32_t i = first + warp % warps; i < end; i += warps)                                   \
         name(&a, &keel__own_shape, i, &part);                                                      \
     keel__resident_close(&range.f_sums);                                                           \
     }

@@ -53,7 +53,7 @@ KEEL_INLINE void tile_squares(const keel__tile_args *a, const keel__shape *shape
 {
     transpose(a, shape, i, part, a->pass.y != NULL, true);
 }
-KEEL__TILE_KERNEL(tile_squares)
+KEEL__SCATTER_KERNEL(tile_squares)
 
 KEEL_INLINE void tile_normal(const keel__tile_args *a, const keel__shape *shape, int64_t i,
                              keel__part *part)

@@ -57,7 +57,7 @@ KEEL_INLINE void tile_gram_f(const keel__tile_args *a, const keel__shape *shape,
     OPEN_TILE(rows);
     EACH_F_CELL(k, add_gram(pass, shape, part, cell_of(&rows, shape, k)));
 }
-KEEL__TILE_KERNEL(tile_gram_f)
+KEEL__SCATTER_KERNEL(tile_gram_f)
 
 /* y = T x, which may be in place. */
 KEEL_INLINE void triangle_multiply(const keel__lanes *t, int n, const keel__lanes *x,
@@ -171,4 +171,4 @@ KEEL_INLINE void tile_eliminate(const keel__tile_args *a, const keel__shape *sha
     if (!pass->second[KEEL__F].y.at) return;
     EACH_F_CELL(k, add_weighted_gram(pass, shape, part, cell_of(&rows, shape, k), w));
 }
-KEEL__TILE_KERNEL(tile_eliminate)
+KEEL__SCATTER_KERNEL(tile_eliminate)
